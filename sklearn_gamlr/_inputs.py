@@ -1,0 +1,177 @@
+"""Users' arrays, checked and converted. Nothing here writes to its input."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import type_of_target
+
+from ._columns import Names, describe
+from ._frames import frame_values
+
+Floats = NDArray[np.float64]
+# A float32 or float64 array, or a CSR or CSC array.
+Matrix = Any
+
+MOST_ROWS = 2**31 - 1
+
+
+def as_matrix(X: Any) -> Matrix:
+    """X as a matrix, copied only if its type demands it.
+
+    It may still hold NaN. The first pass over X shows that at no cost, and
+    `require_finite` then finds the place.
+    """
+    if not isinstance(X, np.ndarray) and not sp.issparse(X):
+        X = frame_values(X)
+    X = _as_compressed(X) if sp.issparse(X) else _as_dense(X)
+    if max(X.shape) > MOST_ROWS:
+        raise ValueError(f"X has shape {X.shape}; rows and columns are limited to {MOST_ROWS:,}.")
+    return X
+
+
+def _as_dense(X: Any) -> Matrix:
+    X = _unmask(X)
+    if X.dtype in (np.float64, np.float32) and X.ndim == 2 and X.size and X.flags.aligned:
+        return X
+    if X.dtype.kind in "mM":
+        raise ValueError(f"X has type {X.dtype}, which is not numeric.")
+    if X.dtype.kind in "OSU" and X.ndim == 2:
+        values = np.empty(X.shape, order="F")
+        for position, column in enumerate(X.T):
+            values[:, position] = _to_floats(column, f"X's column {position}")
+        X = values
+    X = check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
+    return np.require(X, requirements="A")
+
+
+def _as_compressed(X: Any) -> Matrix:
+    if X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "biuf":
+        X = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")
+    if X.format == "coo":
+        # Building it anew checks the indices; repeated entries must not add up in a small type.
+        X = sp.coo_array((X.data.astype(np.float64, copy=False), (X.row, X.col)), shape=X.shape)
+    if X.format not in ("csr", "csc"):
+        X = X.tocsc()
+    # check_format tidies the object it is called on, so it gets a new one with the same arrays.
+    container = sp.csr_array if X.format == "csr" else sp.csc_array
+    try:
+        X = container((X.data, X.indices, X.indptr), shape=X.shape)
+        X.check_format()
+    except ValueError as error:
+        raise ValueError(f"X is a malformed sparse matrix: {error}") from error
+    return X
+
+
+def as_sorted_columns(X: Matrix) -> Matrix:
+    """A sparse matrix as float64 CSC, with sorted rows and no repeated entries."""
+    columns = X.tocsc()
+    arrays = (columns.data.astype(np.float64, copy=False), columns.indices, columns.indptr)
+    columns = sp.csc_array(tuple(map(np.ascontiguousarray, arrays)), shape=X.shape)
+    if not columns.has_canonical_format:
+        columns = columns.copy() if X.format == "csc" else columns
+        columns.sum_duplicates()
+    return columns
+
+
+def column_values(X: Matrix, position: int) -> Floats:
+    column = X[:, [position]]
+    return (column.toarray() if sp.issparse(X) else column).astype(np.float64).ravel()
+
+
+def require_finite(X: Matrix, names: Names) -> None:
+    """Raise an error that names a column with NaN or infinity, if there is one."""
+    if sp.issparse(X):
+        if np.isfinite(X.data).all():
+            return
+        entries = X.tocoo()
+        suspects = np.unique(entries.col[~np.isfinite(entries.data)])
+    else:
+        with np.errstate(all="ignore"):
+            suspects = np.flatnonzero(~np.isfinite(X.sum(axis=0)))
+    for position in suspects:
+        _require_finite_vector(column_values(X, position), f"X's {describe(position, names)}")
+
+
+def as_vector(values: Any, n_rows: int, name: str) -> Floats:
+    """One finite number for each row of X."""
+    vector = _to_floats(_one_per_row(values, n_rows, name), name)
+    _require_finite_vector(vector, name)
+    return vector
+
+
+def require_non_negative(vector: Floats, name: str) -> None:
+    if vector.min() < 0:
+        row = int(np.argmax(vector < 0))
+        raise ValueError(f"{name} cannot be negative, but row {row} is {vector[row]:g}.")
+
+
+def as_labels(y: Any, n_rows: int) -> NDArray[Any]:
+    """One class label for each row of X, none of them missing."""
+    labels = _one_per_row(y, n_rows, "y")
+    if labels.dtype.kind == "f":
+        _require_finite_vector(labels, "y")
+        if (labels != np.rint(labels)).any():
+            raise ValueError(
+                f"Unknown label type: {type_of_target(labels)}. y must hold class labels; "
+                "for a numeric target use GammaLassoRegressor."
+            )
+    elif labels.dtype.kind in "OmM":
+        distinct = set(labels)
+        if any(map(_is_missing, distinct)):
+            row = next(row for row, label in enumerate(labels) if _is_missing(label))
+            raise ValueError(f"y contains a missing label (NaN) in row {row}.")
+        if len({isinstance(label, str) for label in distinct}) > 1:
+            raise ValueError("y mixes strings with labels of another type.")
+    return labels
+
+
+def _one_per_row(values: Any, n_rows: int, name: str) -> NDArray[Any]:
+    if values is None:
+        raise ValueError("This model requires y to be passed, but the target y is None.")
+    if sp.issparse(values):
+        raise ValueError(f"{name} must be dense; got a sparse matrix.")
+    array = _unmask(values)
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported in {name}.")
+    if array.shape == (n_rows, 1):
+        array = column_or_1d(array, warn=True) if name == "y" else array.ravel()
+    if array.shape != (n_rows,):
+        raise ValueError(
+            f"{name} should be a 1d array with one value for each of X's {n_rows} rows; "
+            f"got shape {array.shape}."
+        )
+    return array
+
+
+def _unmask(values: Any) -> NDArray[Any]:
+    """An array, with NaN where it was masked."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        return values.astype(np.float64 if values.dtype.kind in "biuf" else object).filled(np.nan)
+    return np.asarray(values)
+
+
+def _to_floats(values: NDArray[Any], name: str) -> Floats:
+    if values.dtype.kind in "mM":
+        raise ValueError(f"{name} has type {values.dtype}, which is not numeric.")
+    try:
+        return np.require(values, np.float64, "AC")
+    except (TypeError, ValueError) as error:
+        if any(map(_is_missing, values)):
+            raise ValueError(f"{name} contains a missing value (NaN).") from error
+        raise type(error)(f"{name} is not numeric: {error}") from error
+
+
+def _is_missing(value: Any) -> bool:
+    # NaN and NaT differ from themselves; pandas' NA compares as NA, not as True.
+    return value is None or not isinstance(same := value == value, bool | np.bool_) or not same
+
+
+def _require_finite_vector(vector: Floats, name: str) -> None:
+    finite = np.isfinite(vector)
+    if not finite.all():
+        row = int(np.argmin(finite))
+        cause = "NaN (a missing value)" if np.isnan(vector[row]) else "infinity"
+        raise ValueError(f"{name} contains {cause} in row {row}.")

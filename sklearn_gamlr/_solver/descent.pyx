@@ -1,0 +1,248 @@
+"""Minimize a quadratic model plus a weighted L1 penalty.
+
+There is one coordinate-descent loop. In the Gram form it only picks the columns that
+enter, and a Newton step on the support ends exactly, with independent columns. In the
+residual form it does all the work, sped up by Anderson extrapolation.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, copysign, fabs
+from libc.string cimport memcpy
+from scipy.linalg.cython_lapack cimport dposv
+
+
+cdef enum:
+    MOST_SWEEPS = 100   # The path calls again if that was not enough.
+    MEMORY = 5          # sweeps between Anderson steps
+    BLOCK = 48          # columns appended to the factor at once
+
+
+@cython.final
+cdef class Descent:
+    """The caller sets `threshold` and `tolerance` for each working column.
+
+    `slack` marks a column too near a combination of unpenalized others to be fitted:
+    it stays at zero, and its score cannot be brought below this.
+    """
+
+    cdef int minimize(self, Point* point, const double* signs, double damping,
+                      double forcing) except -1 nogil:
+        """Move a point to the minimum of the model about it, and predict its scores there.
+
+        Coefficients that disagree with `signs`, if given, start from zero. `damping`
+        multiplies the Hessian. Sweeps may stop once violations fall by the factor `forcing`.
+        """
+        cdef int j, size = self.model.size
+        cdef bint exact = self.model.can_solve
+        cdef double worst, goal = 1, intercept_score = point.intercept_score / damping
+        self.coef, self.start = point.coef.data(), point.coef
+        self.steps.resize(size)
+        self.seen.resize(size)
+        self.history.resize(0 if exact else (MEMORY + 1) * size)
+        for j in range(size):
+            self.model.score[j] = (
+                point.score[j] / damping - self.model.coupling[j] * intercept_score
+            )
+            self.threshold[j] /= damping
+            self.tolerance[j] /= damping
+        self.model.begin()
+        for j in range(size if signs != NULL else 0):
+            if self.coef[j] != 0 and self.coef[j] * signs[j] <= 0:
+                self.model.move(j, -self.coef[j])
+                self.coef[j] = 0
+
+        self.sweeps = 0
+        while self.sweeps < MOST_SWEEPS:
+            self.model.loss.runtime.check()
+            if not exact:
+                memcpy(&self.history[self.sweeps % MEMORY * size], self.coef, size * sizeof(double))
+            worst = self.sweep(exact)
+            self.sweeps += 1
+            if self.sweeps == 1 and not exact:
+                goal = max(1.0, forcing * worst)
+            if worst <= goal and not (exact and self.sweeps == 1):
+                break
+            if exact:
+                self.match_factor(<GramForm> self.model)
+                self.newton(<GramForm> self.model)
+            elif self.sweeps % MEMORY == 0:
+                self.anderson(<ResidualForm> self.model)
+
+        point.intercept += intercept_score / self.model.loss.curvature
+        point.intercept_score = 0
+        for j in range(size):
+            point.intercept -= self.model.coupling[j] * (self.coef[j] - self.start[j])
+            point.score[j] = damping * self.seen[j]
+        return 0
+
+    cdef double sweep(self, bint entering_only) noexcept nogil:
+        """Minimize over each coefficient in turn. Return the worst violation, in tolerances."""
+        cdef int j
+        cdef double worst = 0, score, excess, moved
+        for j in range(self.model.size):
+            score = self.seen[j] = self.model.partial(j)
+            excess = violation(self.coef[j], score, self.threshold[j])
+            if excess <= self.tolerance[j] or (entering_only and self.coef[j] != 0):
+                continue
+            worst = max(worst, excess / self.tolerance[j])
+            moved = score + self.model.diagonal[j] * self.coef[j]
+            moved = copysign(max(fabs(moved) - self.threshold[j], 0.0), moved)
+            moved /= self.model.diagonal[j]
+            self.seen[j] -= self.model.diagonal[j] * (moved - self.coef[j])
+            self.model.move(j, moved - self.coef[j])
+            self.coef[j] = moved
+            if j % 64 == 0 and self.model.loss.runtime.interrupted(0):
+                break
+        return worst
+
+    cdef int match_factor(self, GramForm model) except -1 nogil:
+        """Make the factor's members the support, thinning it until it is independent."""
+        cdef int j, place, count, added, done = 0, block = BLOCK
+        for place in range(<int> model.factor.members.size() - 1, -1, -1):
+            if self.coef[model.factor.members[place]] == 0:
+                model.factor.remove(place)
+                model.loss.runtime.check()
+        memcpy(self.steps.data(), self.coef, model.size * sizeof(double))
+        for j in model.factor.members:
+            self.steps[j] = 0
+        self.pending.clear()
+        for j in range(model.size):
+            if self.steps[j] != 0:
+                self.pending.push_back(j)
+
+        while done < <int> self.pending.size():
+            count = min(block, <int> self.pending.size() - done)
+            added = model.factor.append(model.gram.data(), model.stride, &self.pending[done], count)
+            done += added
+            # Dependent columns come in runs, and each wastes the rest of its block.
+            block = min(2 * block, <int> BLOCK) if added == count else 1
+            if added < count:
+                self.break_dependence(model, self.pending[done])
+                done += self.coef[self.pending[done]] == 0
+            model.loss.runtime.check()
+        return 0
+
+    cdef void break_dependence(self, GramForm model, int j) noexcept nogil:
+        """Slide along the direction that leaves the fit alone, until j or a member is zero."""
+        cdef int place, member, size = model.factor.members.size()
+        cdef double slope = model.score[j] - copysign(self.threshold[j], self.coef[j])
+        cdef double toward_zero = -copysign(1, self.coef[j]), sign, length, entry
+        self.direction.resize(size)
+        for place in range(size):
+            member, entry = model.factor.members[place], -model.factor.dependence[place]
+            self.direction[place] = entry if fabs(entry) > 1e-7 else 0
+            slope += entry * (
+                model.score[member] - copysign(self.threshold[member], self.coef[member])
+            )
+        sign = copysign(1, slope)
+        length = self.first_zero(model, sign, &place)
+        if sign == toward_zero and self.threshold[j] > 0:
+            length = min(length, fabs(self.coef[j]))
+        if not length * model.factor.noise < 2 * fabs(slope):
+            # Nothing is gained either way, so the newcomer gives way.
+            sign = toward_zero
+            length = self.first_zero(model, sign, &place)
+            if length >= fabs(self.coef[j]):
+                self.slack[j] = min(2 * fabs(slope), 1e-5 * model.loss.y_scale)
+                self.tolerance[j] = max(self.tolerance[j], 2 * fabs(slope))
+        if sign == toward_zero and length >= fabs(self.coef[j]):
+            length, place = fabs(self.coef[j]), -1
+
+        self.steps.assign(model.size, 0.0)
+        self.steps[j] = sign * length
+        for member in range(size):
+            self.steps[model.factor.members[member]] = sign * length * self.direction[member]
+        if place >= 0:
+            self.steps[model.factor.members[place]] = -self.coef[model.factor.members[place]]
+        self.shift_by(1)
+        for place in range(size - 1, -1, -1):
+            if self.coef[model.factor.members[place]] == 0:
+                model.factor.remove(place)
+
+    cdef double first_zero(self, GramForm model, double sign, int* place) noexcept nogil:
+        """How far along sign * direction a penalized member reaches zero, and which."""
+        cdef double length = INFINITY, step
+        cdef int i, j
+        place[0] = -1
+        for i in range(<int> model.factor.members.size()):
+            j, step = model.factor.members[i], sign * self.direction[i]
+            if step * self.coef[j] < 0 < self.threshold[j] and -self.coef[j] / step < length:
+                length, place[0] = -self.coef[j] / step, i
+        return length
+
+    cdef int newton(self, GramForm model) except -1 nogil:
+        """Minimize over the support, dropping each coefficient that would change sign."""
+        cdef int i, j, place
+        cdef double length = 0
+        memcpy(self.steps.data(), self.coef, model.size * sizeof(double))
+        self.target.clear()
+        for j in model.factor.members:
+            self.target.push_back(model.score[j] - copysign(self.threshold[j], self.coef[j]))
+        while length < 1:
+            self.direction = self.target
+            model.factor.solve(self.direction.data())
+            length = min(self.first_zero(model, 1, &place), 1.0)
+            for i in range(<int> self.target.size() - 1, -1, -1):
+                j = model.factor.members[i]
+                self.coef[j] += length * self.direction[i]
+                self.target[i] *= 1 - length
+                if (i == place if length < 1 else
+                        # Rounding dust.
+                        fabs(self.coef[j]) < 1e-13 * model.loss.y_scale / model.loss.curvature):
+                    self.coef[j] = 0
+                    model.factor.remove(i)
+                    self.target.erase(self.target.begin() + i)
+            model.loss.runtime.check()
+        for j in range(model.size):
+            self.steps[j] = self.coef[j] - self.steps[j]
+        model.move_all(self.steps.data())
+        return 0
+
+    cdef void anderson(self, ResidualForm model) noexcept nogil:
+        """Jump to the mix of the last sweeps whose steps best cancel, if it is better."""
+        cdef double[MEMORY * MEMORY] products
+        cdef double[MEMORY] mix
+        cdef double* past = self.history.data()
+        cdef double total = 0, mixed, before
+        cdef int a, b, info, order = MEMORY, one = 1
+        cdef Py_ssize_t j, size = model.size
+        memcpy(past + MEMORY * size, self.coef, size * sizeof(double))
+        for a in range(MEMORY):
+            mix[a] = 1
+            for b in range(a + 1):
+                mixed = 0
+                for j in range(size):
+                    mixed += ((past[(a + 1) * size + j] - past[a * size + j])
+                              * (past[(b + 1) * size + j] - past[b * size + j]) * model.diagonal[j])
+                products[a * MEMORY + b] = mixed * (1 + 1e-10 * (a == b))
+        dposv("U", &order, &one, products, &order, mix, &order, &info)
+        if info:
+            return
+        for a in range(MEMORY):
+            total += mix[a]
+        for j in range(size):
+            mixed = 0
+            for a in range(MEMORY):
+                mixed += mix[a] / total * past[(a + 1) * size + j]
+            self.steps[j] = (mixed if mixed * self.coef[j] > 0 else 0) - self.coef[j]
+        before = self.value(model)
+        self.shift_by(1)
+        if not self.value(model) < before:
+            self.shift_by(-1)
+
+    cdef double value(self, ResidualForm model) noexcept nogil:
+        """The penalized model's rise since the start."""
+        cdef double total = model.energy()
+        cdef int j
+        for j in range(model.size):
+            total += (self.threshold[j] * (fabs(self.coef[j]) - fabs(self.start[j]))
+                      - model.score[j] * (self.coef[j] - self.start[j]))
+        return total
+
+    cdef void shift_by(self, double sign) noexcept nogil:
+        """Add sign * steps to the coefficients."""
+        cdef int j
+        for j in range(self.model.size):
+            self.steps[j] *= sign
+            self.coef[j] += self.steps[j]
+        self.model.move_all(self.steps.data())

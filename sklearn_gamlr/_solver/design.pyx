@@ -1,0 +1,167 @@
+"""What the solver needs from X, whatever its storage.
+
+A design stands for X less `shift`, a typical value of each column. The shift makes a
+constant column exactly zero, and keeps the digits of one whose mean dwarfs its spread.
+Operations take one block of rows, so that threads can share a pass, and either
+`everything` or the working set: the columns given to `select`, in that order.
+Costs are rough nanoseconds, for choosing between methods.
+"""
+
+from libc.math cimport sqrt
+from libcpp.algorithm cimport fill
+from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk
+
+from .runtime cimport share
+
+# Threads keep private copies of a Gram up to this many entries; past it they split it.
+cdef Py_ssize_t PRIVATE_GRAM = 1 << 19
+
+
+cdef class Design:
+
+    cdef int select(self, const vector[int]& columns, int first) except -1 nogil:
+        """Set the working set. Its first `first` columns are as they were."""
+        self.working = columns
+        return 0
+
+    cdef void drop_shift(self) noexcept nogil:
+        """Tell the design that no column needs its shift. It may set them to zero."""
+
+    cdef double pass_cost(self, bint everything) noexcept nogil:
+        """Cost of `multiply` or `score` over all blocks."""
+        return 0
+
+    cdef double gram_cost(self) noexcept nogil:
+        """Cost of the working set's Gram."""
+        return 0
+
+    cdef double sweep_cost(self) noexcept nogil:
+        """Cost of one `dot` and one `add` for each working column."""
+        return 0
+
+    cdef Py_ssize_t scratch_size(self, bint for_gram) noexcept nogil:
+        """Numbers of scratch space that one thread needs."""
+        return 0
+
+    cdef void multiply(self, int block, bint everything, const double* coef, double* eta,
+                       double* scratch) noexcept nogil:
+        """eta += X coef, by lane."""
+
+    cdef void score(self, int block, bint everything, const double* residual, double* score,
+                    double* squares, double* scratch) noexcept nogil:
+        """score += X' residual, by lane. If given, squares += (X * X)' residual's lane 0."""
+
+    cdef void gram_block(self, int block, GramPart* part, double* scratch) noexcept nogil:
+        """Add one block's rows to a part of the Gram."""
+
+    cdef double dot(self, int position, const double* values) noexcept nogil:
+        """x' values, for one working column x."""
+        return 0
+
+    cdef void add(self, int position, double factor, const double* weight,
+                  double* values) noexcept nogil:
+        """values += factor * weight * x, for one working column x."""
+
+    cdef void split_rows(self, Py_ssize_t most_rows) noexcept nogil:
+        """Cut the rows into equal blocks, and into an even number for the threads' sake."""
+        cdef Py_ssize_t count = (self.n_rows + most_rows - 1) // most_rows
+        if self.n_rows >= 64:
+            count += count % 2
+        self.block_rows = (self.n_rows + count - 1) // count
+        self.n_blocks = (<Py_ssize_t> self.n_rows + self.block_rows - 1) // self.block_rows
+
+    cdef int rows_in(self, int block) noexcept nogil:
+        return min(self.block_rows, self.n_rows - block * self.block_rows)
+
+    cdef void gram_of_tile(self, int block, Tile tile, const double* root, GramPart* part,
+                           double* scratch) noexcept nogil:
+        """`gram_block` for rows already multiplied by `root`, the roots of their weights."""
+        cdef int i, width = part.last - part.first, unit = 1, two = 2
+        cdef double one = 1
+        cdef char* across = "T" if tile.by_column else "N"
+        cdef char* down = "N" if tile.by_column else "T"
+        cdef double* new = tile.data + <Py_ssize_t> part.first * (
+            tile.stride if tile.by_column else 1
+        )
+        cdef int* height = &tile.n_rows if tile.by_column else &width
+        cdef int* length = &width if tile.by_column else &tile.n_rows
+        if part.first:
+            dgemm(across, down, &part.first, &width, &tile.n_rows, &one, tile.data, &tile.stride,
+                  new, &tile.stride, &one, part.gram, &part.stride)
+        dsyrk("U", across, &width, &tile.n_rows, &one, new, &tile.stride, &one,
+              part.gram + part.first, &part.stride)
+        dgemv(across, height, length, &one, new, &tile.stride, <double*> root, &unit, &one,
+              part.sums, &two)
+        if part.y != NULL:
+            for i in range(tile.n_rows):
+                scratch[i] = root[i] * part.y[block * self.block_rows + i]
+            dgemv(across, height, length, &one, new, &tile.stride, scratch, &unit, &one,
+                  part.sums + 1, &two)
+
+    cdef int gram(self, GramPart whole, Runtime runtime) except -1 nogil:
+        """Overwrite a part of the Gram with its sum over all rows."""
+        cdef Py_ssize_t i, j, width = whole.last - whole.first, size = width * (whole.last + 2)
+        cdef double cost = self.gram_cost() * width / max(whole.last, 1)
+        cdef const double* other
+        cdef GramJob job
+        cdef int _thread, n_threads
+        if width == 0:
+            return 0
+        job.by_rows = size <= PRIVATE_GRAM and size * 8 < cost
+        n_threads = runtime.threads_for(cost, self.n_blocks if job.by_rows else width // 32)
+        job.design, job.runtime, job.whole = <void*> self, <void*> runtime, whole
+        job.scratch.resize(n_threads)
+        job.copies.resize(n_threads if job.by_rows else 1)
+        for _thread in range(n_threads):
+            job.scratch[_thread].reserve(self.scratch_size(True))
+        for _thread in range(1, <int> job.copies.size()):
+            job.copies[_thread].resize(size)
+        for i in range(width):
+            fill(whole.gram + i * whole.stride,
+                 whole.gram + i * whole.stride + whole.first + i + 1, 0.0)
+        fill(whole.sums, whole.sums + 2 * width, 0.0)
+
+        runtime.run(gram_task, &job, n_threads)
+
+        for _thread in range(1, <int> job.copies.size()):
+            other = job.copies[_thread].data()
+            for i in range(width):
+                for j in range(whole.first + i + 1):
+                    whole.gram[i * whole.stride + j] += other[i * whole.last + j]
+            for i in range(2 * width):
+                whole.sums[i] += other[width * whole.last + i]
+        return 0
+
+
+cdef cppclass GramJob:
+    void* design
+    void* runtime
+    GramPart whole
+    bint by_rows
+    vector[vector[double]] scratch, copies
+
+
+cdef void gram_task(void* context, int thread, int n_threads) noexcept nogil:
+    cdef GramJob* job = <GramJob*> context
+    cdef GramPart part = job.whole
+    cdef int block, start = 0, stop = (<Design> job.design).n_blocks
+    if not job.by_rows:
+        part.first = equal_area(&job.whole, thread, n_threads)
+        part.last = equal_area(&job.whole, thread + 1, n_threads)
+        part.gram += <Py_ssize_t> (part.first - job.whole.first) * part.stride
+        part.sums += 2 * (part.first - job.whole.first)
+    else:
+        start, stop = share(stop, thread, n_threads), share(stop, thread + 1, n_threads)
+        if thread:
+            part.gram, part.stride = job.copies[thread].data(), part.last
+            part.sums = part.gram + <Py_ssize_t> (part.last - part.first) * part.last
+    for block in range(start, stop):
+        if (<Runtime> job.runtime).interrupted(thread):
+            return
+        (<Design> job.design).gram_block(block, &part, job.scratch[thread].data())
+
+
+cdef int equal_area(GramPart* whole, int thread, int n_threads) noexcept nogil:
+    """The row at which a thread's share of the triangle starts."""
+    cdef double low = <double> whole.first * whole.first, high = <double> whole.last * whole.last
+    return <int> (sqrt(low + (high - low) * thread / n_threads) + 0.5)

@@ -1,0 +1,214 @@
+"""The likelihoods, each with its canonical link. They never see X."""
+
+import numpy as np
+from scipy.special import expit, logit
+
+cimport cython
+from libc.math cimport fabs
+
+from .simd cimport LANES, fast_exp, fast_log1p, vectorized
+
+
+cdef enum:
+    # Rows taken at once, so that exp and log run in plain loops over stack arrays.
+    CHUNK = 32
+
+# A row predicted with false certainty has next to no curvature, and would ask for an
+# endless Newton step. Its curvature is held above this share of its residual.
+cdef double LEAST_CURVATURE = 1e-4
+
+
+cdef class Family:
+    """`is_quadratic`: the curvature is constant. `cost`: nanoseconds to evaluate a row."""
+
+    cdef void evaluate(self, int n_rows, const double* y, const double* weight, double* eta,
+                       double* deviance, double* pearson) noexcept nogil:
+        """Replace eta by weight * (y - mean), and add to the two sums, all by lane.
+
+        The deviance leaves out `saturated_deviance`. Only a family whose dispersion
+        is estimated adds to the Pearson statistic.
+        """
+
+    cdef void curvature(self, int n_rows, const double* y, double* eta) noexcept nogil:
+        """Replace eta, one number a row, by the variance there."""
+
+    def mean(self, eta):
+        """The inverse link."""
+        raise NotImplementedError
+
+    def start(self, y, weight, offset):
+        """The intercept of the model without slopes, or a good guess at it."""
+        raise NotImplementedError
+
+    def saturated_deviance(self, y, weight):
+        """The part of the deviance that does not depend on the model."""
+        return 0.0
+
+
+cdef double average(values, weight):
+    return 0 if values is None else np.einsum("i,i", values, weight) / weight.sum()
+
+
+@cython.final
+cdef class Gaussian(Family):
+
+    def __init__(self):
+        self.is_quadratic, self.cost = True, 4
+
+    cdef void evaluate(self, int n_rows, const double* y, const double* weight, double* eta,
+                       double* deviance, double* pearson) noexcept nogil:
+        gaussian(n_rows, y, weight, eta, deviance)
+
+    cdef void curvature(self, int n_rows, const double* y, double* eta) noexcept nogil:
+        cdef int i
+        for i in range(n_rows):
+            eta[i] = 1
+
+    def mean(self, eta):
+        return eta
+
+    def start(self, y, weight, offset):
+        return average(y, weight) - average(offset, weight)
+
+
+cdef vectorized gaussian(int n_rows, const double* y, const double* weight, double* eta,
+                         double* deviance) noexcept nogil:
+    cdef double[LANES] total
+    cdef double residual, target, w
+    cdef Py_ssize_t i, k
+    for k in range(LANES):
+        total[k] = 0
+    for i in range(n_rows):
+        target, w = y[i], weight[i]
+        for k in range(LANES):
+            residual = target - eta[i * LANES + k]
+            eta[i * LANES + k] = w * residual
+            total[k] += w * residual * residual
+    for k in range(LANES):
+        deviance[k] += total[k]
+
+
+@cython.final
+cdef class Binomial(Family):
+    """y is 0 or 1."""
+
+    def __init__(self):
+        self.cost = 25
+
+    cdef void evaluate(self, int n_rows, const double* y, const double* weight, double* eta,
+                       double* deviance, double* pearson) noexcept nogil:
+        cdef Py_ssize_t i = 0
+        while i < n_rows:
+            binomial(min(<Py_ssize_t> CHUNK, n_rows - i), y + i, weight + i, eta + i * LANES,
+                     deviance)
+            i += CHUNK
+
+    cdef void curvature(self, int n_rows, const double* y, double* eta) noexcept nogil:
+        binomial_curvature(n_rows, y, eta)
+
+    def mean(self, eta):
+        return expit(eta)
+
+    def start(self, y, weight, offset):
+        return logit(np.clip(average(y, weight), 1e-16, 1 - 1e-16)) - average(offset, weight)
+
+
+cdef vectorized binomial(Py_ssize_t n_rows, const double* y, const double* weight, double* eta,
+                         double* deviance) noexcept nogil:
+    # In terms of the log odds of the wrong class, nothing cancels near separation.
+    cdef double[CHUNK * LANES] odds, loss
+    cdef double[LANES] total
+    cdef double sign, w
+    cdef Py_ssize_t i, k
+    for i in range(n_rows):
+        sign = 1 - 2 * y[i]
+        for k in range(LANES):
+            eta[i * LANES + k] *= sign
+    for i in range(n_rows * LANES):
+        odds[i] = fast_exp(-min(fabs(eta[i]), 300.0))
+    for i in range(n_rows * LANES):
+        loss[i] = fast_log1p(odds[i]) + max(eta[i], 0.0)
+        odds[i] = (1.0 if eta[i] > 0 else odds[i]) / (1 + odds[i])
+    for k in range(LANES):
+        total[k] = 0
+    for i in range(n_rows):
+        w, sign = weight[i], weight[i] * (2 * y[i] - 1)
+        for k in range(LANES):
+            total[k] += w * loss[i * LANES + k]
+            eta[i * LANES + k] = sign * odds[i * LANES + k]
+    for k in range(LANES):
+        deviance[k] += 2 * total[k]
+
+
+cdef vectorized binomial_curvature(int n_rows, const double* y, double* eta) noexcept nogil:
+    cdef double odds, wrong
+    cdef int i
+    for i in range(n_rows):
+        odds = fast_exp(max(min(eta[i] * (1 - 2 * y[i]), 300.0), -300.0))
+        wrong = odds / (1 + odds)
+        eta[i] = wrong * max(1 - wrong, LEAST_CURVATURE)
+
+
+@cython.final
+cdef class Poisson(Family):
+
+    def __init__(self):
+        self.cost = 18
+
+    cdef void evaluate(self, int n_rows, const double* y, const double* weight, double* eta,
+                       double* deviance, double* pearson) noexcept nogil:
+        cdef Py_ssize_t i = 0
+        while i < n_rows:
+            poisson(min(<Py_ssize_t> CHUNK, n_rows - i), y + i, weight + i, eta + i * LANES,
+                    deviance, pearson)
+            i += CHUNK
+
+    cdef void curvature(self, int n_rows, const double* y, double* eta) noexcept nogil:
+        poisson_curvature(n_rows, y, eta)
+
+    def mean(self, eta):
+        return np.exp(eta)
+
+    def start(self, y, weight, offset):
+        # With no events at all the best intercept is minus infinity; this stands in.
+        cdef double log_mean = np.log(average(y, weight) or 1e-16)
+        if offset is None:
+            return log_mean
+        largest = offset[weight > 0].max()
+        return log_mean - largest - np.log(average(np.exp(np.minimum(offset - largest, 0)), weight))
+
+    def saturated_deviance(self, y, weight):
+        return 2 * np.einsum("i,i,i", weight, y, np.log(y + (y == 0)) - 1)
+
+
+cdef inline double bounded_exp(double eta) noexcept nogil:
+    # The bound keeps squares finite, so that a row of zero weight adds exactly zero.
+    return fast_exp(max(min(eta, 300.0), -300.0))
+
+
+cdef vectorized poisson(Py_ssize_t n_rows, const double* y, const double* weight, double* eta,
+                        double* deviance, double* pearson) noexcept nogil:
+    cdef double[CHUNK * LANES] mean
+    cdef double[LANES] total, squares
+    cdef double residual, target, w
+    cdef Py_ssize_t i, k
+    for i in range(n_rows * LANES):
+        mean[i] = bounded_exp(eta[i])
+    for k in range(LANES):
+        total[k] = squares[k] = 0
+    for i in range(n_rows):
+        target, w = y[i], weight[i]
+        for k in range(LANES):
+            residual = target - mean[i * LANES + k]
+            total[k] += w * (mean[i * LANES + k] - target * eta[i * LANES + k])
+            squares[k] += w * residual * residual / mean[i * LANES + k]
+            eta[i * LANES + k] = w * residual
+    for k in range(LANES):
+        deviance[k] += 2 * total[k]
+        pearson[k] += squares[k]
+
+
+cdef vectorized poisson_curvature(int n_rows, const double* y, double* eta) noexcept nogil:
+    cdef int i
+    for i in range(n_rows):
+        eta[i] = max(bounded_exp(eta[i]), LEAST_CURVATURE * y[i])

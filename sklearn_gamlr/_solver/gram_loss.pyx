@@ -1,0 +1,114 @@
+"""Squared error from cross-products: one pass over X serves the whole path."""
+
+import numpy as np
+
+cimport cython
+from libc.math cimport sqrt
+from libcpp.vector cimport vector
+from scipy.linalg.cython_blas cimport dsymm
+
+from .design cimport Design, GramPart
+from .loss cimport Loss, Point, pseudo_random
+from .runtime cimport Runtime
+from .simd cimport LANES
+
+
+def gram_pays(Design design, double memory):
+    """Whether every column's Gram fits in `memory` bytes and beats a path's passes over X."""
+    cdef double size = <double> design.n_columns * design.n_columns
+    # The working set's Hessian and its factor can each be as large again.
+    if 24 * size > memory:
+        return False
+    design.select(list(range(design.n_columns)), 0)
+    cdef double cost = design.gram_cost() + 30 * size
+    design.select([], 0)
+    return cost < 50 * (design.pass_cost(True) + 2.0 * design.n_rows)
+
+
+@cython.final
+cdef class GramLoss(Loss):
+    """If there is an intercept, y must have weighted mean zero, to rounding error."""
+
+    cdef vector[double] gram        # the Hessian of every column, up to the diagonal
+    cdef vector[double] null_score
+    cdef vector[double] coefs
+    cdef double y_mean, y_square
+
+    def __init__(self, Design design, y, weight, bint fit_intercept, Runtime runtime):
+        cdef const double[::1] y_view = y, weight_view = weight
+        cdef int p = design.n_columns
+        cdef vector[int] everything = list(range(p))
+        cdef vector[double] sums
+        cdef Py_ssize_t j, k
+        self.runtime, self.n_columns, self.fit_intercept = runtime, p, fit_intercept
+        self.is_quadratic, self.curvature, self.total_weight = True, 1, weight.sum()
+        self.y_mean = np.einsum("i,i", weight, y) / self.total_weight
+        self.y_square = np.einsum("i,i,i", weight, y, y) / self.total_weight
+        self.y_scale = sqrt(self.y_square) or 1
+        with nogil:
+            self.gram.resize(<Py_ssize_t> p * p)
+            sums.resize(2 * p)
+            design.select(everything, 0)
+            design.gram(
+                GramPart(0, p, self.gram.data(), p, sums.data(), &weight_view[0], &y_view[0]),
+                runtime,
+            )
+        self.standardize(design.shift.data(), sums.data(), 2, self.gram.data(), p + 1)
+
+        self.select(everything, 0)
+        for j in range(p):
+            self.curvature_mean[j] = sums[2 * j] / self.total_weight
+            self.null_score.push_back(
+                (sums[2 * j + 1] / self.total_weight - self.centre[j] * self.y_mean)
+                * self.scale[j]
+            )
+        self.centre_gram(0, self.gram.data(), p)
+
+        self.coefs.assign(p * LANES, 0.0)
+        self.scores.assign(p * LANES, 0.0)
+        for j in range(p):
+            for k in range(2):
+                self.coefs[j * LANES + k] = pseudo_random(j, k)
+        self.subtract_fitted()
+        self.fingerprints = np.array(<double[:p, :LANES]> self.scores.data())[:, :2].T
+
+    cdef void subtract_fitted(self) noexcept nogil:
+        """scores -= gram @ coefs, by lane."""
+        cdef int lanes = LANES, p = self.n_columns
+        cdef double one = 1, minus_one = -1
+        dsymm("R", "U", &lanes, &p, &minus_one, self.gram.data(), &p, self.coefs.data(), &lanes,
+              &one, self.scores.data(), &lanes)
+
+    cdef double coupling(self, int position) noexcept nogil:
+        return 0
+
+    cdef int evaluate(self, Point** points, int count, bint everything) except -1 nogil:
+        cdef Py_ssize_t position, j, k, size = self.working.size()
+        cdef double explained
+        cdef Point* point
+        self.coefs.assign(self.coefs.size(), 0.0)
+        for j in range(self.n_columns):
+            for k in range(LANES):
+                self.scores[j * LANES + k] = self.null_score[j]
+        for position in range(size):
+            for k in range(count):
+                self.coefs[self.working[position] * LANES + k] = points[k].coef[position]
+        self.subtract_fitted()
+        for k in range(count):
+            point, explained = points[k], 0
+            for position in range(size):
+                j = self.working[position]
+                point.score[position] = self.scores[j * LANES + k]
+                explained += point.coef[position] * (self.null_score[j] + point.score[position])
+            point.intercept_score = self.y_mean - point.intercept if self.fit_intercept else 0
+            point.deviance = (self.y_square - explained
+                              - point.intercept * (2 * self.y_mean - point.intercept))
+        return True
+
+    cdef int hessian(self, int first, double* out, int stride) except -1 nogil:
+        cdef Py_ssize_t i, j, a, b
+        for i in range(first, <Py_ssize_t> self.working.size()):
+            for j in range(i + 1):
+                a, b = self.working[i], self.working[j]
+                out[i * stride + j] = self.gram[max(a, b) * self.n_columns + min(a, b)]
+        return 0

@@ -1,0 +1,270 @@
+"""A loss computed by passes over the rows: any family on any design."""
+
+import numpy as np
+
+cimport cython
+from libc.math cimport fabs, sqrt
+from libcpp.algorithm cimport fill
+
+from .design cimport GramPart
+from .loss cimport pseudo_random
+from .runtime cimport Runtime, share
+from .simd cimport LANES, vectorized
+
+
+cdef enum:
+    # Where a worker's totals keep each sum, by lane.
+    RESIDUAL = 0
+    DEVIANCE = LANES
+    PEARSON = 2 * LANES
+
+
+@cython.final
+cdef class RowLoss(Loss):
+
+    def __init__(self, Design design, Family family, y, weight, offset, bint fit_intercept,
+                 Runtime runtime):
+        self.design, self.family, self.runtime = design, family, runtime
+        self.y, self.weight, self.offset, self.has_offset = y, weight, offset, offset is not None
+        self.n_columns, self.total_weight = design.n_columns, weight.sum()
+        self.fit_intercept, self.is_quadratic = fit_intercept, family.is_quadratic
+        self.first_intercept = family.start(y, weight, offset) if fit_intercept else 0
+        self.saturated_deviance = family.saturated_deviance(y, weight) / self.total_weight
+        self.y_scale = np.einsum("i,i", weight, np.abs(y)) / self.total_weight or 1
+        self.deviance_noise = 1e-13 * (self.y_scale + fabs(self.saturated_deviance))
+        with nogil:
+            self.row_curvature.resize(design.n_rows)
+            self.run_pass(DESCRIBE, True)
+
+        cdef Worker* sums = &self.workers[0]
+        self.standardize(design.shift.data(), sums.scores.data(), LANES, sums.squares.data(), 1)
+        self.fingerprints = np.empty((2, self.n_columns))
+        cdef double[:, ::1] fingerprints = self.fingerprints
+        cdef double norm = 1 / sqrt(self.total_weight)
+        cdef Py_ssize_t j, k
+        for j in range(self.n_columns):
+            for k in range(2):
+                fingerprints[k, j] = norm * self.scale[j] * (
+                    sums.scores[j * LANES + k + 1] - self.centre[j] * sums.totals[k + 1]
+                )
+        # Means this small cost two digits at most, and X can then be read in place.
+        if np.abs(self.mean * self.unit).max() < 10:
+            for j in range(self.n_columns):
+                self.centre[j] += design.shift[j]
+            design.drop_shift()
+            for j in range(self.n_columns):
+                self.centre[j] -= design.shift[j]
+
+    cdef int select(self, const vector[int]& columns, int first) except -1 nogil:
+        Loss.select(self, columns, first)
+        return self.design.select(columns, first)
+
+    cdef bint reads_everything(self) noexcept nogil:
+        """Whether picking out the working set would save little or nothing."""
+        return self.design.pass_cost(False) > 0.8 * self.design.pass_cost(True)
+
+    cdef double pass_cost(self, bint everything) noexcept nogil:
+        cdef bint whole = self.reads_everything()
+        return (self.design.pass_cost(whole) + self.design.pass_cost(whole or everything)
+                + self.family.cost * self.design.n_rows)
+
+    cdef double hessian_cost(self) noexcept nogil:
+        return self.design.gram_cost() + 0.4 * self.pass_cost(False)
+
+    cdef int evaluate(self, Point** points, int count, bint everything) except -1 nogil:
+        cdef Py_ssize_t position, j, k, size = self.working.size()
+        cdef double per_weight = 1 / self.total_weight, centre, scale
+        cdef double[LANES] residual
+        cdef double* score
+        everything |= self.reads_everything()
+        self.load(points, count)
+        self.run_pass(EVALUATE, everything)
+
+        cdef Worker* sums = &self.workers[0]
+        for k in range(LANES):
+            residual[k] = sums.totals[RESIDUAL + k]
+        for position in range(self.n_columns if everything else size):
+            j = position if everything else self.working[position]
+            score = &sums.scores[position * LANES]
+            centre, scale = self.centre[j], self.scale[j] * per_weight
+            for k in range(LANES):
+                score[k] = (score[k] - centre * residual[k]) * scale
+        for position in range(size):
+            score = &sums.scores[(self.working[position] if everything else position) * LANES]
+            for k in range(count):
+                points[k].score[position] = score[k]
+        for k in range(count):
+            points[k].intercept_score = residual[k] * per_weight if self.fit_intercept else 0
+            points[k].deviance = sums.totals[DEVIANCE + k] * per_weight + self.saturated_deviance
+            points[k].pearson = sums.totals[PEARSON + k] * per_weight
+        if everything:
+            self.scores.swap(sums.scores)
+        return everything
+
+    cdef int set_curvature(self, const Point* point) except -1 nogil:
+        self.load(<Point**> &point, 1)
+        self.run_pass(CURVATURE, False)
+        self.curvature = self.workers[0].totals[0] / self.total_weight
+        return 0
+
+    cdef int hessian(self, int first, double* out, int stride) except -1 nogil:
+        cdef int position, size = self.working.size()
+        cdef vector[double] sums
+        sums.resize(2 * (size - first))
+        self.design.gram(
+            GramPart(first, size, out + <Py_ssize_t> first * stride, stride, sums.data(),
+                     self.row_curvature.data(), NULL),
+            self.runtime,
+        )
+        for position in range(first, size):
+            self.curvature_mean[position] = (
+                sums[2 * (position - first)] / (self.curvature * self.total_weight)
+            )
+        return self.centre_gram(first, out, stride)
+
+    cdef int diagonal(self, double* out) except -1 nogil:
+        """Write the diagonal of `hessian` alone."""
+        cdef double total = self.curvature * self.total_weight, mean, pivot, scale
+        cdef Py_ssize_t position
+        self.run_pass(DIAGONAL, False)
+        for position in range(<Py_ssize_t> self.working.size()):
+            mean = self.curvature_mean[position] = self.workers[0].scores[position * LANES] / total
+            pivot, scale = self.pivot(position), self.scale[self.working[position]]
+            out[position] = scale * scale / self.total_weight * (
+                self.workers[0].squares[position] - total * pivot * (2 * mean - pivot)
+            )
+        return 0
+
+    cdef int load(self, Point** points, int count) except -1 nogil:
+        """Lay out the points' coefficients by lane, on the scale of the stored columns."""
+        cdef Py_ssize_t position, j, k, size = self.working.size()
+        cdef double value
+        self.multiply_everything = self.reads_everything()
+        self.coefs.assign(LANES * (self.n_columns if self.multiply_everything else size), 0.0)
+        self.intercepts.assign(LANES, 0.0)
+        for k in range(count):
+            self.intercepts[k] = points[k].intercept
+            for position in range(size):
+                j = self.working[position]
+                value = points[k].coef[position] * self.scale[j]
+                self.coefs[(j if self.multiply_everything else position) * LANES + k] = value
+                self.intercepts[k] -= value * self.centre[j]
+        return 0
+
+    cdef int run_pass(self, Job job, bint everything) except -1 nogil:
+        """Visit every block, and leave the sums with worker 0."""
+        cdef Py_ssize_t i, count = self.n_columns if everything else self.working.size()
+        cdef int thread
+        cdef int n_threads = self.runtime.threads_for(
+            self.pass_cost(everything), self.design.n_blocks
+        )
+        cdef Worker* worker
+        self.job, self.score_everything = job, everything
+        if <int> self.workers.size() < n_threads:
+            self.workers.resize(n_threads)
+        for thread in range(n_threads):
+            worker = &self.workers[thread]
+            worker.eta.resize(<Py_ssize_t> self.design.block_rows * LANES)
+            worker.scratch.resize(self.design.scratch_size(False))
+            worker.scores.resize(max(<Py_ssize_t> worker.scores.size(), count * LANES))
+            worker.squares.assign(count if job == DESCRIBE or job == DIAGONAL else 0, 0.0)
+            worker.totals.assign(3 * LANES, 0.0)
+
+        self.runtime.run(pass_task, <void*> self, n_threads)
+
+        worker = &self.workers[0]
+        for thread in range(1, n_threads):
+            for i in range(count * LANES):
+                worker.scores[i] += self.workers[thread].scores[i]
+            for i in range(<Py_ssize_t> worker.squares.size()):
+                worker.squares[i] += self.workers[thread].squares[i]
+            for i in range(3 * LANES):
+                worker.totals[i] += self.workers[thread].totals[i]
+        return 0
+
+    cdef void visit(self, int block, Worker* worker) noexcept nogil:
+        cdef Py_ssize_t i, first = block * self.design.block_rows
+        cdef int n_rows = self.design.rows_in(block)
+        cdef const double* weight = &self.weight[first]
+        cdef double* curvature = &self.row_curvature[first]
+        cdef double* rows = worker.eta.data()
+        cdef double* totals = worker.totals.data()
+        cdef double total = 0
+
+        if self.job == CURVATURE:
+            if not self.is_quadratic:
+                self.predict(block, worker)
+                for i in range(n_rows):
+                    curvature[i] = rows[i * LANES]
+            self.family.curvature(n_rows, &self.y[first], curvature)
+            for i in range(n_rows):
+                curvature[i] *= weight[i]
+                total += curvature[i]
+            totals[0] += total
+            return
+
+        if self.job == EVALUATE:
+            self.predict(block, worker)
+            self.family.evaluate(n_rows, &self.y[first], weight, rows, totals + DEVIANCE,
+                                 totals + PEARSON)
+        elif self.job == DIAGONAL:
+            for i in range(n_rows):
+                rows[i * LANES] = curvature[i]
+        else:
+            for i in range(n_rows):
+                rows[i * LANES] = weight[i]
+                rows[i * LANES + 1] = sqrt(weight[i]) * pseudo_random(first + i, 0)
+                rows[i * LANES + 2] = sqrt(weight[i]) * pseudo_random(first + i, 1)
+        add_rows(n_rows, rows, totals + RESIDUAL)
+        self.design.score(
+            block, self.score_everything, rows, worker.scores.data(),
+            <double*> NULL if self.job == EVALUATE else worker.squares.data(),
+            worker.scratch.data(),
+        )
+
+    cdef void predict(self, int block, Worker* worker) noexcept nogil:
+        start_rows(
+            self.design.rows_in(block), self.intercepts.data(),
+            &self.offset[block * self.design.block_rows] if self.has_offset else NULL,
+            worker.eta.data(),
+        )
+        self.design.multiply(block, self.multiply_everything, self.coefs.data(),
+                             worker.eta.data(), worker.scratch.data())
+
+
+cdef void pass_task(void* loss, int thread, int n_threads) noexcept nogil:
+    cdef Worker* worker = &(<RowLoss> loss).workers[thread]
+    cdef int block, n_blocks = (<RowLoss> loss).design.n_blocks
+    cdef Py_ssize_t count = (<RowLoss> loss).working.size()
+    if (<RowLoss> loss).score_everything:
+        count = (<RowLoss> loss).n_columns
+    fill(worker.scores.data(), worker.scores.data() + count * LANES, 0.0)
+    for block in range(share(n_blocks, thread, n_threads), share(n_blocks, thread + 1, n_threads)):
+        if (<RowLoss> loss).runtime.interrupted(thread):
+            return
+        (<RowLoss> loss).visit(block, worker)
+
+
+cdef vectorized start_rows(int n_rows, const double* intercepts, const double* offset,
+                           double* eta) noexcept nogil:
+    cdef double[LANES] start
+    cdef double value
+    cdef Py_ssize_t i, k
+    for k in range(LANES):
+        start[k] = intercepts[k]
+    for i in range(n_rows):
+        value = 0 if offset == NULL else offset[i]
+        for k in range(LANES):
+            eta[i * LANES + k] = start[k] + value
+
+
+cdef vectorized add_rows(int n_rows, const double* rows, double* totals) noexcept nogil:
+    cdef double[LANES] total
+    cdef Py_ssize_t i, k
+    for k in range(LANES):
+        total[k] = 0
+    for i in range(n_rows):
+        for k in range(LANES):
+            total[k] += rows[i * LANES + k]
+    for k in range(LANES):
+        totals[k] += total[k]

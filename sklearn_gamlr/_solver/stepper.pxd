@@ -1,0 +1,24 @@
+cimport cython
+
+from .descent cimport Descent
+from .loss cimport Loss, Point
+from .quadratic cimport GramForm, ResidualForm
+
+
+@cython.final
+cdef class Stepper:
+    cdef Loss loss
+    cdef Descent descent
+    cdef GramForm gram_form
+    cdef ResidualForm residual_form
+    cdef bint has_curvature
+    cdef double waste, sweeps
+    cdef readonly int n_hessians
+
+    cdef void forget(self) noexcept nogil
+    cdef bint is_worn(self) noexcept nogil
+    cdef void charge(self, double rate, double round_cost) noexcept nogil
+    cdef int prepare(self, const Point* fresh) except -1 nogil
+    cdef int step(self, Point* point, const double* signs, double damping) except -1 nogil
+    cdef double step_cost(self, bint gram) noexcept nogil
+    cdef bint prefers_gram(self) noexcept nogil

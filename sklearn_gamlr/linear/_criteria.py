@@ -1,0 +1,74 @@
+"""AICc, AIC and BIC along a path, and the segment that each selects."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._inputs import Floats
+
+
+@dataclass
+class Criteria:
+    family: str
+    n: float
+    df: Floats
+    deviance: Floats
+    pearson: Floats
+    converged: NDArray[np.bool_]
+    dispersion: Any  # a number or "auto"
+
+    def values(self, criterion: str) -> Floats:
+        return self._values(criterion, self.dispersion_for(criterion))
+
+    def select(self, criterion: str) -> int:
+        return self._best(criterion, self.values(criterion))
+
+    def dispersion_for(self, criterion: str) -> float:
+        """Poisson's dispersion: that of the segment which the criterion selects with it."""
+        if self.family != "poisson":
+            return 1.0
+        if self.dispersion != "auto":
+            return self.dispersion
+        index, seen = int(self.converged.argmax()), set()
+        while index not in seen:
+            seen.add(index)
+            dispersion = self.dispersion_at(index)
+            index = self._best(criterion, self._values(criterion, dispersion))
+        return dispersion
+
+    def dispersion_at(self, index: int) -> float:
+        """The response's variance over the family's own, as one segment sees it."""
+        spare = self.n - self.df[index]
+        if self.family == "gaussian":
+            return float(self.deviance[index] / spare) if spare > 0 else np.nan
+        if self.family != "poisson":
+            return 1.0
+        if self.dispersion != "auto":
+            return self.dispersion
+        return max(float(self.pearson[index] / spare), 1.0) if spare > 0 else 1.0
+
+    def _values(self, criterion: str, dispersion: float) -> Floats:
+        n, df = self.n, self.df
+        if self.family == "gaussian":
+            # A perfect fit would give minus infinity; below this floor all is rounding error.
+            floor = max(1e-28 * self.deviance[0] / n, 1e-300)
+            fit = n * np.log(np.maximum(self.deviance / n, floor))
+        else:
+            fit = self.deviance / dispersion
+        if criterion == "aicc":
+            spare = n - df - 1
+            return fit + np.divide(2 * n * df, spare, out=np.full(len(df), np.inf), where=spare > 0)
+        return fit + (2 if criterion == "aic" else np.log(n)) * df
+
+    def _best(self, criterion: str, values: Floats) -> int:
+        allowed = self.converged & (values < np.inf)
+        if criterion != "aicc":
+            # On wide data these two would run to saturation.
+            allowed &= self.df <= self.n / 2
+        if not allowed.any():
+            return int(self.converged.argmax())
+        # Segments that hold the same model differ by rounding; the largest alpha wins the tie.
+        best = values[allowed].min()
+        return int((allowed & (values <= best + 1e-12 * (abs(best) + self.n))).argmax())

@@ -1,0 +1,94 @@
+"""Each column's penalty, on the solver's standardized scale."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._columns import describe, locate, locate_all
+from .._inputs import Floats
+from .._solver.loss import Loss
+from ._options import Options
+from ._problem import Problem
+
+# Fingerprints, of size about 1, differ by less than this only for identical columns.
+SAME = 1e-11
+
+
+class Penalty(NamedTuple):
+    values: Floats  # 0 is free, and infinity excluded
+    duplicates: NDArray[np.intp]  # columns that leave their coefficient to an identical one
+    allowance: Floats  # each column's share of the tolerance, and last the intercept's
+
+
+def penalty_factors(problem: Problem, options: Options) -> Floats:
+    """`penalty_factor`, `free` and `offset_column` as one factor a column."""
+    n_columns, names = problem.X.shape[1], problem.names
+    factors, given = np.ones(n_columns), options.penalty_factor
+    if given is not None:
+        positions: slice | list[int] = slice(None)
+        if hasattr(given, "items"):
+            pairs = list(given.items())
+            positions = [locate(key, n_columns, names, "penalty_factor") for key, _ in pairs]
+            given = [factor for _, factor in pairs]
+        given = np.asarray(given)
+        if given.dtype.kind not in "biuf" or given.shape != factors[positions].shape:
+            raise ValueError(
+                f"penalty_factor must hold one number for each of X's {n_columns} columns, or map "
+                f"columns to numbers; got shape {given.shape} and type {given.dtype}."
+            )
+        factors[positions] = given
+        if not (factors >= 0).all():
+            bad = int(np.argmin(factors >= 0))
+            raise ValueError(
+                f"penalty_factor cannot be negative or NaN, but is {factors[bad]} "
+                f"for {describe(bad, names)}."
+            )
+    if options.free is not None:
+        free = locate_all(options.free, n_columns, names, "free")
+        if problem.offset_position in free:
+            column = describe(problem.offset_position, names)
+            raise ValueError(f"X's {column} cannot be both free and the offset_column.")
+        factors[free] = 0
+    if problem.offset_position is not None:
+        factors[problem.offset_position] = np.inf
+    return factors
+
+
+def make_penalty(loss: Loss, factors: Floats, standardize: bool) -> Penalty:
+    usable = loss.unit > 0
+    # Without an intercept a constant column is usable, and its size stands in for its spread.
+    base = np.where(loss.sd > 0, loss.sd * loss.unit, 1) if standardize else loss.unit
+    base = np.where(usable, base, np.inf)
+    values = base * np.where(usable, factors, 1)
+
+    # A violation is measured against the column's own penalty, and a factor above 1
+    # does not loosen it. What has no penalty is held to the strictest of the rest.
+    allowance = np.append(np.minimum(values, base), 0)
+    is_free = allowance == 0
+    allowance[is_free] = min(allowance[~is_free].min(initial=1), base.min())
+    return Penalty(values, _duplicates(loss.fingerprints, values), allowance)
+
+
+def _duplicates(fingerprints: Floats, penalty: Floats) -> NDArray[np.intp]:
+    """Of columns identical up to shift and scale, all but the cheapest and earliest."""
+    columns = np.flatnonzero(penalty < np.inf)
+    sizes = np.abs(fingerprints[0, columns])
+    order = sizes.argsort()
+    is_tied = np.diff(sizes[order]) < SAME
+    if not is_tied.any():
+        return columns[:0]
+    group = np.append(0, np.cumsum(~is_tied))
+    has_twin = np.append(is_tied, False) | np.append(False, is_tied)
+    columns, group = columns[order[has_twin]], group[has_twin]
+
+    starts = np.flatnonzero(np.diff(group, prepend=-1))
+    counts = np.diff(starts, append=len(group))
+    cheapest = np.repeat(np.minimum.reduceat(penalty[columns], starts), counts)
+    eligible = np.where(penalty[columns] <= cheapest * (1 + SAME), columns, len(penalty))
+    keeper = np.repeat(np.minimum.reduceat(eligible, starts), counts)
+
+    first, second = fingerprints
+    sign = np.sign(first[columns] * first[keeper])
+    is_same = np.abs(second[columns] - sign * second[keeper]) < SAME
+    return columns[is_same & (columns != keeper)]
