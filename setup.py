@@ -11,8 +11,14 @@ if sys.platform == "win32":
 else:
     # Apple's compiler ships without OpenMP; the solver then runs on one thread.
     openmp = [] if sys.platform == "darwin" else ["-fopenmp"]
-    # Without no-trapping-math, GCC will not vectorize a loop that compares numbers.
-    compile_args = ["-O3", "-g0", "-fno-trapping-math", "-fno-math-errno", *openmp]
+    compile_args = ["-O3", "-g0", "-fno-math-errno", *openmp]
+    # GCC vectorizes neither a loop that compares numbers, if that may trap, nor
+    # a loop over the solver's eight lanes, if it has unrolled it first.
+    compile_args += [
+        "-fno-trapping-math",
+        "--param=max-completely-peel-times=4",
+        "--param=unroll-jam-max-unroll=0",
+    ]
 
 solver = Extension(
     "*",

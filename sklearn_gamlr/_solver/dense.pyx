@@ -3,27 +3,21 @@
 import numpy as np
 
 cimport cython
-from cython cimport floating
-from libc.limits cimport INT_MAX
 from libc.math cimport sqrt
-from libc.stdlib cimport llabs
 from libcpp.vector cimport vector
-from scipy.linalg.cython_blas cimport dgemm, dgemv
+from scipy.linalg.cython_blas cimport dgemm, dsyrk
 
-from .design cimport Design, GramPart, Tile
-from .simd cimport LANES, vectorized
+from .design cimport Design, GramPart
+from .simd cimport LANES
+from .tile cimport (
+    Source, Tile, add_column_sums, fill_tile, is_by_column, read_tile, square, times_lanes,
+)
 
 
 cdef enum:
     BLOCK_ROWS = 256
-    TILE_COLUMNS = 128
-
-
-cdef struct Source:
-    const char* data
-    Py_ssize_t row_stride, column_stride    # in numbers
-    bint single                             # float32
-    const double* shift                     # NULL: none
+    TILE_SIZE = 16384
+    LONGEST_LINE = 2048
 
 
 @cython.final
@@ -51,15 +45,17 @@ cdef class DenseDesign(Design):
         self.source = Source(
             <const char*> <size_t> X.__array_interface__["data"][0],
             X.strides[0] // X.itemsize, X.strides[1] // X.itemsize,
-            X.dtype == np.float32, self.shift.data(),
+            X.dtype == np.float32, self.shift.data(), NULL,
         )
         # At most an eighth of X's size, or 4 MB. Pages are only paid for when used.
         self.kept = np.empty(min(max(X.nbytes // 64, 1 << 19), X.size))
 
     cdef int select(self, const vector[int]& columns, int first) except -1 nogil:
         cdef int j, block, count = columns.size()
+        cdef Source source = self.source
         cdef Tile tile
         self.working = columns
+        source.columns = self.working.data()
         self.is_prefix = True
         for j in range(count):
             self.is_prefix &= columns[j] == j
@@ -72,8 +68,7 @@ cdef class DenseDesign(Design):
                     &self.kept[<Py_ssize_t> first * self.n_rows + block * self.block_rows],
                     self.rows_in(block), count - first, self.n_rows, True,
                 )
-                copy_tile(&self.source, block * self.block_rows, first, self.working.data(), NULL,
-                          &tile)
+                fill_tile(&source, block * self.block_rows, first, NULL, &tile)
         return 0
 
     cdef void drop_shift(self) noexcept nogil:
@@ -87,88 +82,92 @@ cdef class DenseDesign(Design):
         if not (everything or self.is_kept):
             # Picking from a row reads whole cache lines.
             count = 1.5 * count if is_by_column(&self.source) else min(
-                6 * count, 0.5 * self.n_columns + count
+                16 * count, 0.6 * self.n_columns + 2 * count
             )
-        return 0.7 * count * self.n_rows
+        return 0.45 * count * self.n_rows
 
-    cdef double gram_cost(self) noexcept nogil:
+    cdef double gram_cost(self, int first) noexcept nogil:
         cdef double count = self.working.size()
-        return self.n_rows * count * (1 + 0.028 * count)
+        return self.n_rows * (2 * count + 0.028 * (count - first) * (count + first))
 
     cdef double sweep_cost(self) noexcept nogil:
         return 8.0 * self.n_rows * self.working.size()
 
     cdef Py_ssize_t scratch_size(self, bint for_gram) noexcept nogil:
-        return self.block_rows * (<Py_ssize_t> self.working.size() + 2 if for_gram
-                                  else <Py_ssize_t> TILE_COLUMNS)
+        if for_gram:
+            return self.block_rows * (<Py_ssize_t> self.working.size() + 1)
+        return min(<Py_ssize_t> TILE_SIZE, <Py_ssize_t> self.block_rows * self.n_columns)
 
-    cdef Tile read(self, int block, bint everything, int first, int count, const double* root,
-                   bint writable, double* scratch) noexcept nogil:
-        """Some columns of a block: in place if BLAS can read them there, else in scratch."""
+    cdef Source source_of(self, bint everything) noexcept nogil:
         cdef Source source = self.source
-        cdef const int* columns = NULL
-        cdef Py_ssize_t row = block * self.block_rows, inner, outer
-        cdef Tile tile
         if not everything and self.is_kept:
-            source = Source(<const char*> &self.kept[0], 1, self.n_rows, False, NULL)
-        elif not everything and not self.is_prefix:
-            columns = self.working.data()
-        tile.n_rows, tile.n_columns = self.rows_in(block), count
-        tile.by_column = is_by_column(&source)
-        inner, outer = source.column_stride, source.row_stride
-        if tile.by_column:
-            inner, outer = outer, inner
-        tile.data, tile.stride = scratch, tile.n_rows if tile.by_column else count
-        if (writable or columns != NULL or source.single or source.shift != NULL or inner != 1
-                or not tile.stride <= outer <= INT_MAX):
-            copy_tile(&source, row, first, columns, root, &tile)
-        else:
-            tile.data = (<double*> source.data + row * source.row_stride
-                         + first * source.column_stride)
-            tile.stride = outer
-        return tile
+            return Source(<const char*> &self.kept[0], 1, self.n_rows, False, NULL, NULL)
+        if not everything and not self.is_prefix:
+            source.columns = self.working.data()
+        return source
 
     cdef void multiply(self, int block, bint everything, const double* coef, double* eta,
                        double* scratch) noexcept nogil:
-        cdef int part, first, lanes = LANES
-        cdef int count = self.n_columns if everything else self.working.size()
-        cdef double one = 1
-        cdef Tile tile
-        for part in range((count + TILE_COLUMNS - 1) // TILE_COLUMNS):
-            first = part * TILE_COLUMNS
-            tile = self.read(block, everything, first, min(<int> TILE_COLUMNS, count - first),
-                             NULL, False, scratch)
-            dgemm("N", "T" if tile.by_column else "N", &lanes, &tile.n_rows, &tile.n_columns,
-                  &one, <double*> coef + <Py_ssize_t> first * LANES, &lanes, tile.data,
-                  &tile.stride, &one, eta, &lanes)
+        self.each_tile(block, everything, False, <double*> coef, eta, NULL, scratch)
 
     cdef void score(self, int block, bint everything, const double* residual, double* score,
                     double* squares, double* scratch) noexcept nogil:
-        cdef int part, first, i, lanes = LANES, unit = 1
+        self.each_tile(block, everything, True, score, <double*> residual, squares, scratch)
+
+    cdef void each_tile(self, int block, bint everything, bint transposed, double* by_column,
+                        double* by_row, double* squares, double* scratch) noexcept nogil:
+        """by_row += X by_column or, if `transposed`, by_column += X' by_row."""
+        cdef Source source = self.source_of(everything)
+        cdef int n_rows = self.rows_in(block), row = 0, first = 0, height = n_rows, width
         cdef int count = self.n_columns if everything else self.working.size()
-        cdef double one = 1
+        cdef double* rows
+        cdef double* columns
         cdef Tile tile
-        for part in range((count + TILE_COLUMNS - 1) // TILE_COLUMNS):
-            first = part * TILE_COLUMNS
-            tile = self.read(block, everything, first, min(<int> TILE_COLUMNS, count - first),
-                             NULL, squares != NULL, scratch)
-            dgemm("N", "N" if tile.by_column else "T", &lanes, &tile.n_columns, &tile.n_rows,
-                  &one, <double*> residual, &lanes, tile.data, &tile.stride, &one,
-                  score + <Py_ssize_t> first * LANES, &lanes)
+        tile.by_column = is_by_column(&source)
+        width = TILE_SIZE // n_rows // 4 * 4 if tile.by_column else min(count, <int> LONGEST_LINE)
+        if count and not tile.by_column:
+            height = TILE_SIZE // width // 4 * 4
+        while first < count:
+            tile.n_rows, tile.n_columns = min(height, n_rows - row), min(width, count - first)
+            read_tile(&source, block * self.block_rows + row, first, NULL, squares != NULL,
+                      scratch, &tile)
+            rows, columns = by_row + row * LANES, by_column + <Py_ssize_t> first * LANES
+            if transposed:
+                times_lanes(&tile, tile.by_column, rows, columns)
+            else:
+                times_lanes(&tile, not tile.by_column, columns, rows)
             if squares != NULL:
-                for i in range(tile.n_rows * tile.n_columns):
-                    scratch[i] *= scratch[i]
-                dgemv("T" if tile.by_column else "N", &tile.stride,
-                      &tile.n_columns if tile.by_column else &tile.n_rows, &one, scratch,
-                      &tile.stride, <double*> residual, &lanes, &one, squares + first, &unit)
+                square(&tile)
+                add_column_sums(&tile, rows, LANES, squares + first, 1)
+            row += height
+            if row >= n_rows:
+                row, first = 0, first + tile.n_columns
 
     cdef void gram_block(self, int block, GramPart* part, double* scratch) noexcept nogil:
-        cdef int i
-        cdef Tile tile
-        for i in range(self.rows_in(block)):
-            scratch[i] = sqrt(part.weight[block * self.block_rows + i])
-        tile = self.read(block, False, 0, part.last, scratch, True, scratch + 2 * self.block_rows)
-        self.gram_of_tile(block, tile, scratch, part, scratch + self.block_rows)
+        cdef Source source = self.source_of(False)
+        cdef Tile tile = Tile(NULL, self.rows_in(block), part.last, 0, is_by_column(&source))
+        cdef int i, row = block * self.block_rows, width = part.last - part.first
+        cdef double one = 1
+        cdef double* root = scratch
+        cdef char* across = "T" if tile.by_column else "N"
+        cdef char* down = "N" if tile.by_column else "T"
+        for i in range(tile.n_rows):
+            root[i] = sqrt(part.weight[row + i])
+        read_tile(&source, row, 0, root, True, scratch + self.block_rows, &tile)
+
+        cdef Tile new = tile
+        new.data += <Py_ssize_t> part.first * (tile.stride if tile.by_column else 1)
+        new.n_columns = width
+        add_column_sums(&new, root, 1, part.sums, 2)
+        if part.y != NULL:
+            for i in range(tile.n_rows):
+                root[i] *= part.y[row + i]
+            add_column_sums(&new, root, 1, part.sums + 1, 2)
+        if part.first:
+            dgemm(across, down, &part.first, &width, &tile.n_rows, &one, tile.data, &tile.stride,
+                  new.data, &tile.stride, &one, part.gram, &part.stride)
+        dsyrk("U", across, &width, &tile.n_rows, &one, new.data, &tile.stride, &one,
+              part.gram + part.first, &part.stride)
 
     cdef inline double entry(self, Py_ssize_t row, int column) noexcept nogil:
         cdef Py_ssize_t at = row * self.source.row_stride + column * self.source.column_stride
@@ -188,44 +187,3 @@ cdef class DenseDesign(Design):
         cdef int i
         for i in range(self.n_rows):
             values[i] += factor * weight[i] * self.entry(i, self.working[position])
-
-
-cdef inline bint is_by_column(const Source* source) noexcept nogil:
-    return llabs(source.row_stride) < llabs(source.column_stride)
-
-
-cdef vectorized copy_tile(const Source* source, Py_ssize_t row, int first, const int* columns,
-                          const double* root, const Tile* tile) noexcept nogil:
-    """Fill a tile with (X - shift) * root, from `row` and from position `first` in `columns`.
-
-    NULL stands for all columns, and for a root of one.
-    """
-    cdef Py_ssize_t start = row * source.row_stride
-    if source.single:
-        copy_from(<const float*> source.data + start, source, first, columns, root, tile)
-    else:
-        copy_from(<const double*> source.data + start, source, first, columns, root, tile)
-
-
-cdef inline void copy_from(const floating* data, const Source* source, int first,
-                           const int* columns, const double* root,
-                           const Tile* tile) noexcept nogil:
-    cdef Py_ssize_t i, j, column, down = source.row_stride, across = source.column_stride
-    cdef const double* shift = source.shift
-    cdef const floating* x
-    cdef double* out
-    cdef double value
-    if tile.by_column:
-        for j in range(tile.n_columns):
-            column = first + j if columns == NULL else columns[first + j]
-            value = 0 if shift == NULL else shift[column]
-            x, out = data + column * across, tile.data + j * tile.stride
-            for i in range(tile.n_rows):
-                out[i] = (x[i * down] - value) * (1 if root == NULL else root[i])
-    else:
-        for i in range(tile.n_rows):
-            value = 1 if root == NULL else root[i]
-            x, out = data + i * down, tile.data + i * tile.stride
-            for j in range(tile.n_columns):
-                column = first + j if columns == NULL else columns[first + j]
-                out[j] = (x[column * across] - (0 if shift == NULL else shift[column])) * value

@@ -17,8 +17,9 @@ cdef class Descent:
     cdef vector[int] pending
 
     cdef int minimize(self, Point* point, const double* signs, double damping,
-                      double forcing) except -1 nogil
-    cdef double sweep(self, bint entering_only) noexcept nogil
+                      double forcing, int patience) except -1 nogil
+    cdef double first_violation(self) noexcept nogil
+    cdef double sweep(self, double goal, bint entering_only) noexcept nogil
     cdef int match_factor(self, GramForm model) except -1 nogil
     cdef void break_dependence(self, GramForm model, int j) noexcept nogil
     cdef double first_zero(self, GramForm model, double sign, int* place) noexcept nogil

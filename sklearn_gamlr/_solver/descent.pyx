@@ -26,19 +26,20 @@ cdef class Descent:
     """
 
     cdef int minimize(self, Point* point, const double* signs, double damping,
-                      double forcing) except -1 nogil:
+                      double forcing, int patience) except -1 nogil:
         """Move a point to the minimum of the model about it, and predict its scores there.
 
         Coefficients that disagree with `signs`, if given, start from zero. `damping`
         multiplies the Hessian. Sweeps may stop once violations fall by the factor `forcing`.
+        After `patience` of them, the Gram form turns to Newton steps.
         """
         cdef int j, size = self.model.size
-        cdef bint exact = self.model.can_solve
-        cdef double worst, goal = 1, intercept_score = point.intercept_score / damping
+        cdef bint exact
+        cdef double worst, goal, intercept_score = point.intercept_score / damping
         self.coef, self.start = point.coef.data(), point.coef
         self.steps.resize(size)
         self.seen.resize(size)
-        self.history.resize(0 if exact else (MEMORY + 1) * size)
+        self.history.resize(0 if self.model.can_solve else (MEMORY + 1) * size)
         for j in range(size):
             self.model.score[j] = (
                 point.score[j] / damping - self.model.coupling[j] * intercept_score
@@ -46,6 +47,7 @@ cdef class Descent:
             self.threshold[j] /= damping
             self.tolerance[j] /= damping
         self.model.begin()
+        goal = max(forcing * self.first_violation(), 1.0)
         for j in range(size if signs != NULL else 0):
             if self.coef[j] != 0 and self.coef[j] * signs[j] <= 0:
                 self.model.move(j, -self.coef[j])
@@ -54,18 +56,19 @@ cdef class Descent:
         self.sweeps = 0
         while self.sweeps < MOST_SWEEPS:
             self.model.loss.runtime.check()
-            if not exact:
+            exact = self.model.can_solve and self.sweeps >= patience
+            if not self.model.can_solve:
                 memcpy(&self.history[self.sweeps % MEMORY * size], self.coef, size * sizeof(double))
-            worst = self.sweep(exact)
+            worst = self.sweep(1 if exact else max(0.5 * goal, 1.0), exact)
             self.sweeps += 1
-            if self.sweeps == 1 and not exact:
-                goal = max(1.0, forcing * worst)
-            if worst <= goal and not (exact and self.sweeps == 1):
-                break
             if exact:
+                if worst == 0 and self.sweeps > patience + 1:
+                    break
                 self.match_factor(<GramForm> self.model)
                 self.newton(<GramForm> self.model)
-            elif self.sweeps % MEMORY == 0:
+            elif worst <= goal:
+                break
+            elif self.sweeps % MEMORY == 0 and not self.model.can_solve:
                 self.anderson(<ResidualForm> self.model)
 
         point.intercept += intercept_score / self.model.loss.curvature
@@ -75,14 +78,23 @@ cdef class Descent:
             point.score[j] = damping * self.seen[j]
         return 0
 
-    cdef double sweep(self, bint entering_only) noexcept nogil:
-        """Minimize over each coefficient in turn. Return the worst violation, in tolerances."""
+    cdef double first_violation(self) noexcept nogil:
+        """The worst violation before any move, in tolerances."""
+        cdef double worst = 0
+        cdef int j
+        for j in range(self.model.size):
+            worst = max(worst, violation(self.coef[j], self.model.score[j], self.threshold[j])
+                        / self.tolerance[j])
+        return worst
+
+    cdef double sweep(self, double goal, bint entering_only) noexcept nogil:
+        """Minimize over each coefficient that is off by over `goal` tolerances; give the worst."""
         cdef int j
         cdef double worst = 0, score, excess, moved
         for j in range(self.model.size):
             score = self.seen[j] = self.model.partial(j)
             excess = violation(self.coef[j], score, self.threshold[j])
-            if excess <= self.tolerance[j] or (entering_only and self.coef[j] != 0):
+            if excess <= goal * self.tolerance[j] or (entering_only and self.coef[j] != 0):
                 continue
             worst = max(worst, excess / self.tolerance[j])
             moved = score + self.model.diagonal[j] * self.coef[j]

@@ -3,14 +3,6 @@ from libcpp.vector cimport vector
 from .runtime cimport Runtime
 
 
-cdef struct Tile:
-    # Dense numbers that BLAS can read: some rows of X, less the shift.
-    double* data
-    int n_rows, n_columns
-    int stride      # between columns if by_column, else between rows
-    bint by_column
-
-
 cdef struct GramPart:
     # Rows `first` to `last` of the working set's Gram, up to the diagonal.
     int first, last
@@ -31,7 +23,7 @@ cdef class Design:
     cdef int select(self, const vector[int]& columns, int first) except -1 nogil
     cdef void drop_shift(self) noexcept nogil
     cdef double pass_cost(self, bint everything) noexcept nogil
-    cdef double gram_cost(self) noexcept nogil
+    cdef double gram_cost(self, int first) noexcept nogil
     cdef double sweep_cost(self) noexcept nogil
     cdef Py_ssize_t scratch_size(self, bint for_gram) noexcept nogil
     cdef void multiply(self, int block, bint everything, const double* coef, double* eta,
@@ -46,6 +38,4 @@ cdef class Design:
     # Shared.
     cdef void split_rows(self, Py_ssize_t most_rows) noexcept nogil
     cdef int rows_in(self, int block) noexcept nogil
-    cdef void gram_of_tile(self, int block, Tile tile, const double* root, GramPart* part,
-                           double* scratch) noexcept nogil
     cdef int gram(self, GramPart whole, Runtime runtime) except -1 nogil

@@ -9,9 +9,9 @@ Costs are rough nanoseconds, for choosing between methods.
 
 from libc.math cimport sqrt
 from libcpp.algorithm cimport fill
-from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk
 
 from .runtime cimport share
+from .simd cimport LANES, aligned
 
 # Threads keep private copies of a Gram up to this many entries; past it they split it.
 cdef Py_ssize_t PRIVATE_GRAM = 1 << 19
@@ -31,8 +31,8 @@ cdef class Design:
         """Cost of `multiply` or `score` over all blocks."""
         return 0
 
-    cdef double gram_cost(self) noexcept nogil:
-        """Cost of the working set's Gram."""
+    cdef double gram_cost(self, int first) noexcept nogil:
+        """Cost of the working set's Gram, from row `first`."""
         return 0
 
     cdef double sweep_cost(self) noexcept nogil:
@@ -73,35 +73,10 @@ cdef class Design:
     cdef int rows_in(self, int block) noexcept nogil:
         return min(self.block_rows, self.n_rows - block * self.block_rows)
 
-    cdef void gram_of_tile(self, int block, Tile tile, const double* root, GramPart* part,
-                           double* scratch) noexcept nogil:
-        """`gram_block` for rows already multiplied by `root`, the roots of their weights."""
-        cdef int i, width = part.last - part.first, unit = 1, two = 2
-        cdef double one = 1
-        cdef char* across = "T" if tile.by_column else "N"
-        cdef char* down = "N" if tile.by_column else "T"
-        cdef double* new = tile.data + <Py_ssize_t> part.first * (
-            tile.stride if tile.by_column else 1
-        )
-        cdef int* height = &tile.n_rows if tile.by_column else &width
-        cdef int* length = &width if tile.by_column else &tile.n_rows
-        if part.first:
-            dgemm(across, down, &part.first, &width, &tile.n_rows, &one, tile.data, &tile.stride,
-                  new, &tile.stride, &one, part.gram, &part.stride)
-        dsyrk("U", across, &width, &tile.n_rows, &one, new, &tile.stride, &one,
-              part.gram + part.first, &part.stride)
-        dgemv(across, height, length, &one, new, &tile.stride, <double*> root, &unit, &one,
-              part.sums, &two)
-        if part.y != NULL:
-            for i in range(tile.n_rows):
-                scratch[i] = root[i] * part.y[block * self.block_rows + i]
-            dgemv(across, height, length, &one, new, &tile.stride, scratch, &unit, &one,
-                  part.sums + 1, &two)
-
     cdef int gram(self, GramPart whole, Runtime runtime) except -1 nogil:
         """Overwrite a part of the Gram with its sum over all rows."""
         cdef Py_ssize_t i, j, width = whole.last - whole.first, size = width * (whole.last + 2)
-        cdef double cost = self.gram_cost() * width / max(whole.last, 1)
+        cdef double cost = self.gram_cost(whole.first)
         cdef const double* other
         cdef GramJob job
         cdef int _thread, n_threads
@@ -113,7 +88,7 @@ cdef class Design:
         job.scratch.resize(n_threads)
         job.copies.resize(n_threads if job.by_rows else 1)
         for _thread in range(n_threads):
-            job.scratch[_thread].reserve(self.scratch_size(True))
+            job.scratch[_thread].reserve(self.scratch_size(True) + LANES)
         for _thread in range(1, <int> job.copies.size()):
             job.copies[_thread].resize(size)
         for i in range(width):
@@ -158,7 +133,7 @@ cdef void gram_task(void* context, int thread, int n_threads) noexcept nogil:
     for block in range(start, stop):
         if (<Runtime> job.runtime).interrupted(thread):
             return
-        (<Design> job.design).gram_block(block, &part, job.scratch[thread].data())
+        (<Design> job.design).gram_block(block, &part, aligned(job.scratch[thread].data()))
 
 
 cdef int equal_area(GramPart* whole, int thread, int n_threads) noexcept nogil:

@@ -20,7 +20,7 @@ def gram_pays(Design design, double memory):
     if 24 * size > memory:
         return False
     design.select(list(range(design.n_columns)), 0)
-    cdef double cost = design.gram_cost() + 30 * size
+    cdef double cost = design.gram_cost(0) + 30 * size
     design.select([], 0)
     return cost < 50 * (design.pass_cost(True) + 2.0 * design.n_rows)
 

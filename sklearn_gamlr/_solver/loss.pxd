@@ -27,10 +27,10 @@ cdef class Loss:
     # For each kind of loss to implement.
     cdef int select(self, const vector[int]& columns, int first) except -1 nogil
     cdef int evaluate(self, Point** points, int count, bint everything) except -1 nogil
-    cdef int set_curvature(self, const Point* point) except -1 nogil
+    cdef int set_curvature(self, const Point* point, double least) except -1 nogil
     cdef int hessian(self, int first, double* out, int stride) except -1 nogil
     cdef double pass_cost(self, bint everything) noexcept nogil
-    cdef double hessian_cost(self) noexcept nogil
+    cdef double hessian_cost(self, int first) noexcept nogil
 
     # Shared.
     cdef int standardize(self, const double* shift, const double* sums, int sums_stride,

@@ -36,8 +36,11 @@ cdef class Loss:
         """
         return 0
 
-    cdef int set_curvature(self, const Point* point) except -1 nogil:
-        """Fix the point at which Hessians are taken. `curvature` is the intercept's."""
+    cdef int set_curvature(self, const Point* point, double least) except -1 nogil:
+        """Fix the point at which Hessians are taken, with each row's curvature at `least`.
+
+        `curvature` is then the intercept's.
+        """
         return 0
 
     cdef int hessian(self, int first, double* out, int stride) except -1 nogil:
@@ -51,8 +54,8 @@ cdef class Loss:
         """Rough nanoseconds for `evaluate`."""
         return 0
 
-    cdef double hessian_cost(self) noexcept nogil:
-        """Rough nanoseconds for `set_curvature` and a whole `hessian`."""
+    cdef double hessian_cost(self, int first) noexcept nogil:
+        """Rough nanoseconds for `hessian`, and from row 0 for `set_curvature` too."""
         return 0
 
     cdef int standardize(self, const double* shift, const double* sums, int sums_stride,

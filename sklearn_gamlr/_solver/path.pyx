@@ -12,6 +12,7 @@ from libcpp.vector cimport vector
 
 from .descent cimport violation
 from .gamma_df cimport GammaDf
+from .guess cimport SECANTS, extrapolate, follow_secants
 from .loss cimport Loss, Point
 from .screen cimport Screen, Sighting
 from .segments cimport Segment, Segments
@@ -20,8 +21,8 @@ from .stepper cimport Stepper
 
 
 cdef enum:
-    # The window, and the two retired segments from which a new one is extrapolated.
-    RING = LANES + 2
+    HISTORY = 3     # segments from which a new one is extrapolated
+    RING = LANES + HISTORY
 
 # Scores are trusted to this share of the terms that they sum.
 cdef double ROUNDING = 2e-14
@@ -39,6 +40,7 @@ cdef enum State:
 
 cdef cppclass Lane:
     Point trial, best
+    vector[Point] past  # earlier values of `best`
     State state
     double damping
     double violation    # of `best`, in tolerances
@@ -66,7 +68,8 @@ cdef class PathSolver:
     cdef object progress
 
     cdef vector[Lane] ring
-    cdef int leader, n_opened, end      # The window is from `leader`, up to LANES or `end`.
+    cdef int leader, n_opened, end      # The window is from `leader` to `n_opened`.
+    cdef int width                      # the size to which it may be filled
     cdef int seen_first, seen_count     # the window in the latest pass
     cdef Sighting[LANES] sightings
     cdef bint may_screen, must_verify, is_ready, is_struggling
@@ -120,7 +123,7 @@ cdef class PathSolver:
         with nogil:
             for i in range(alphas.shape[0]):
                 self.segments.add(alphas[i], tolerances[i])
-            self.end = self.segments.items.size()
+            self.end, self.stepper.needs_rank = self.segments.items.size(), False
             self.run()
         return not self.is_saturated
 
@@ -168,8 +171,9 @@ cdef class PathSolver:
     cdef int solve_again(self, int first, int end) except -1 nogil:
         """Solve stored segments, starting from their coefficients."""
         self.leader = self.n_opened = first
-        self.end, self.may_screen, self.debt = end, False, 0
+        self.end, self.may_screen, self.debt, self.width = end, False, 0, LANES
         self.stepper.forget()
+        self.stepper.needs_rank = True
         return self.run()
 
     cdef int run(self) except -1 nogil:
@@ -178,9 +182,9 @@ cdef class PathSolver:
         cdef bint everything
         while self.leader < self.end:
             self.loss.runtime.check()
-            count = min(<int> LANES, self.end - self.leader)
+            count = min(max(self.width, self.n_opened - self.leader), self.end - self.leader)
             if self.may_screen:
-                self.grow(self.segments.items[self.leader + count - 1].alpha)
+                self.grow(self.segments.items[min(self.leader + max(count, 4), self.end) - 1].alpha)
             self.is_ready = False
             for k in range(count):
                 self.propose(self.leader + k)
@@ -188,10 +192,11 @@ cdef class PathSolver:
             self.n_opened = self.leader + count
 
             everything = self.loss.evaluate(points, count, self.wants_everything(count))
-            self.seen_first, self.seen_count, self.may_screen = self.leader, count, everything
             self.n_rounds += 1
             self.n_full_passes += everything
             self.judge(count)
+            count = self.n_opened - self.leader
+            self.seen_first, self.seen_count, self.may_screen = self.leader, count, everything
             if everything or not self.must_verify:
                 self.retire(count, everything)
         return 0
@@ -200,6 +205,7 @@ cdef class PathSolver:
         """Screen, and give the lanes their scores for the new columns."""
         cdef Py_ssize_t position, old = self.loss.working.size(), size
         cdef Lane* lane
+        cdef size_t i
         cdef int k
         if horizon < INFINITY:
             self.screen.grow(self.sightings, self.seen_count, horizon)
@@ -214,6 +220,10 @@ cdef class PathSolver:
                     <Py_ssize_t> self.loss.working[position] * LANES + k
                 ]
             lane.best = lane.trial
+            for i in range(lane.past.size()):
+                lane.past[i].coef.resize(size)
+                for position in range(old, size):
+                    lane.past[i].score.push_back(lane.best.score[position])
         return 0
 
     cdef int propose(self, int t) except -1 nogil:
@@ -222,39 +232,38 @@ cdef class PathSolver:
         if t < self.n_opened:
             lane.violation = self.measure(t)
             if lane.violation > 1 and not self.is_spent(t):
-                self.step(t, NULL)
+                follow_secants(&lane.trial, &lane.best, lane.past.data(), lane.past.size(),
+                               self.stepper.descent.threshold.data())
+                self.step(t, lane.best.coef.data())
                 lane.state = STEPPED
             return 0
+        lane.past.clear()
         lane.damping, lane.steps, lane.leading_steps = 1, 0, 0
         lane.violation, lane.has_scores = INFINITY, True
         if t < self.segments.n_solved:
             self.segments.recall(t, &lane.trial)
             lane.state = UNSEEN
         else:
-            self.extrapolate(t)
+            self.guess(t)
             self.set_thresholds(t)
             self.step(t, self.lane(t - 1).trial.coef.data())
             lane.state = OPENED
         return 0
 
-    cdef int extrapolate(self, int t) except -1 nogil:
-        """Guess a new segment's coefficients, and their scores, from the two before it."""
-        cdef Point* point = &self.lane(t).trial
-        cdef Point* older
-        cdef Segment* items = self.segments.items.data()
-        cdef double reach
-        cdef size_t j
-        self.lane(t).best, point[0] = self.lane(t - 1).best, self.lane(t - 1).trial
-        if t < 3 or not (self.lane(t - 1).has_scores and self.lane(t - 2).has_scores):
-            return 0
-        older = &self.lane(t - 2).trial
-        reach = (items[t - 1].alpha - items[t].alpha) / (items[t - 2].alpha - items[t - 1].alpha)
-        if reach < 2:
-            for j in range(point.coef.size()):
-                point.coef[j] += reach * (point.coef[j] - older.coef[j])
-                point.score[j] += reach * (point.score[j] - older.score[j])
-            point.intercept += reach * (point.intercept - older.intercept)
-            point.intercept_score += reach * (point.intercept_score - older.intercept_score)
+    cdef int guess(self, int t) except -1 nogil:
+        """Start a new segment from those before it."""
+        cdef const Point* known[HISTORY]
+        cdef double[HISTORY + 1] alphas
+        cdef int count = 0
+        self.lane(t).best, self.lane(t).trial = self.lane(t - 1).best, self.lane(t - 1).trial
+        alphas[0] = self.segments.items[t].alpha
+        # A Gaussian path is straight between its kinks.
+        while (count < min(HISTORY - self.loss.is_quadratic, t - 1)
+               and self.lane(t - 1 - count).has_scores):
+            known[count] = &self.lane(t - 1 - count).trial
+            alphas[count + 1] = self.segments.items[t - 1 - count].alpha
+            count += 1
+        extrapolate(&self.lane(t).trial, known, alphas, count)
         return 0
 
     cdef int step(self, int t, const double* signs) except -1 nogil:
@@ -264,7 +273,7 @@ cdef class PathSolver:
         cdef size_t j
         if not self.is_ready:
             self.renew_hessian()
-        if self.loss.is_quadratic and self.stepper.descent.model.can_solve:
+        if self.loss.is_quadratic and self.stepper.is_exact():
             share = 1e-7    # The model is the loss, and its exact minimum costs no more.
         for j in range(lane.trial.coef.size()):
             self.stepper.descent.tolerance[j] = max(
@@ -276,14 +285,17 @@ cdef class PathSolver:
 
     cdef int renew_hessian(self) except -1 nogil:
         """Before a round's first step, replace the Hessian if that pays."""
-        cdef Point* fresh = NULL
-        cdef int t = min(self.n_opened - 1, self.leader + LANES * 3 // 4)
-        if self.is_struggling and self.leader < self.n_opened:
-            fresh = &self.lane(self.leader).best
-        elif self.stepper.is_worn():
-            fresh = &self.lane(t).best
+        cdef int t = self.leader if self.is_struggling else self.leader + self.width * 3 // 4
+        t = min(t, self.n_opened - 1)
+        cdef Lane* lane = self.lane(t)
+        cdef Point* fresh = &lane.best if self.is_struggling or self.stepper.is_worn() else NULL
+        # Near separation some rows lose all curvature, and steps along them have no bound.
+        # A floor that shrinks with the violation bounds them, and still converges fast.
+        cdef double least = 0.01 * lane.damping * min(
+            max(lane.violation, 1.0) * self.segments.items[t].tolerance, 0.01 * self.loss.y_scale
+        )
         self.is_ready, self.is_struggling = True, False
-        return self.stepper.prepare(fresh)
+        return self.stepper.prepare(fresh, least)
 
     cdef bint wants_everything(self, int count) noexcept nogil:
         """Whether the next pass should cover every column.
@@ -306,39 +318,57 @@ cdef class PathSolver:
         return self.debt == 0 and self.must_verify
 
     cdef double round_cost(self) noexcept nogil:
-        return self.loss.pass_cost(False) + LANES * self.stepper.step_cost(
+        return self.loss.pass_cost(False) + self.width * self.stepper.step_cost(
             self.stepper.descent.model.can_solve
         )
 
     cdef int judge(self, int count) except -1 nogil:
-        """Keep each trial that lowered its objective, and damp the next step if not."""
+        """Keep each trial that lowered its objective.
+
+        If the leader's did not, its next step is damped. Any other segment was too far
+        ahead for the Hessian: the window closes there, and widens again by degrees.
+        """
         cdef double before, rates = 1
         cdef int t, n_rates = 0
         cdef Lane* lane
         cdef State state
+        self.width = min(self.width + 1, <int> LANES)
         for t in range(self.leader, self.leader + count):
             lane = self.lane(t)
             before, state = lane.violation, lane.state
             self.set_thresholds(t)
-            if state in (OPENED, STEPPED) and not self.is_descent(lane):
-                lane.trial, lane.state = lane.best, REJECTED
-                lane.steps -= t > self.leader
-                if state == STEPPED:
-                    lane.damping = min(4 * lane.damping, 1e12)
-            else:
+            if state in (UNSEEN, SETTLED, REJECTED) or self.is_descent(lane):
+                if state == STEPPED and lane.has_scores and lane.damping == 1:
+                    self.remember(lane)
                 lane.best, lane.state, lane.has_scores = lane.trial, SETTLED, True
-                lane.damping = max(0.4 * lane.damping, 1.0)
+                lane.damping = max(0.25 * lane.damping, 1.0)
+            elif t > self.leader:
+                self.n_opened, self.width = t, t - self.leader
+                self.stepper.charge(1, self.round_cost())
+                break
+            else:
+                lane.trial, lane.state = lane.best, REJECTED
+                if state == STEPPED and lane.past.empty():
+                    lane.damping = min(4 * lane.damping, 1e12)
+                lane.past.clear()
             lane.violation = self.worst_violation(t)
             if state == STEPPED and lane.violation > 1:
                 rates *= min(lane.violation / before, 1.0)
                 n_rates += 1
                 if t == self.leader and not self.loss.is_quadratic:
-                    self.is_struggling = lane.state == REJECTED and lane.damping <= 4 or (
+                    self.is_struggling = lane.state == REJECTED and lane.damping != 16 or (
                         lane.leading_steps > 2 and lane.violation > 0.3 * before
                     )
         if n_rates:
             self.rate = pow(rates, 1.0 / n_rates)
             self.stepper.charge(self.rate, self.round_cost())
+        return 0
+
+    cdef int remember(self, Lane* lane) except -1 nogil:
+        if lane.past.size() == SECANTS:
+            lane.past.erase(lane.past.begin())
+        if not self.loss.is_quadratic:
+            lane.past.push_back(lane.best)
         return 0
 
     cdef bint is_descent(self, const Lane* lane) noexcept nogil:

@@ -27,6 +27,7 @@ cdef class RowLoss(Loss):
 
     # The pass in progress.
     cdef Job job
+    cdef double least_curvature
     cdef bint multiply_everything, score_everything
     cdef vector[double] coefs, intercepts
 

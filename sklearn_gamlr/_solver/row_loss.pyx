@@ -9,7 +9,7 @@ from libcpp.algorithm cimport fill
 from .design cimport GramPart
 from .loss cimport pseudo_random
 from .runtime cimport Runtime, share
-from .simd cimport LANES, vectorized
+from .simd cimport LANES, aligned, vectorized
 
 
 cdef enum:
@@ -68,8 +68,8 @@ cdef class RowLoss(Loss):
         return (self.design.pass_cost(whole) + self.design.pass_cost(whole or everything)
                 + self.family.cost * self.design.n_rows)
 
-    cdef double hessian_cost(self) noexcept nogil:
-        return self.design.gram_cost() + 0.4 * self.pass_cost(False)
+    cdef double hessian_cost(self, int first) noexcept nogil:
+        return self.design.gram_cost(first) + (0 if first else 0.4 * self.pass_cost(False))
 
     cdef int evaluate(self, Point** points, int count, bint everything) except -1 nogil:
         cdef Py_ssize_t position, j, k, size = self.working.size()
@@ -101,8 +101,9 @@ cdef class RowLoss(Loss):
             self.scores.swap(sums.scores)
         return everything
 
-    cdef int set_curvature(self, const Point* point) except -1 nogil:
+    cdef int set_curvature(self, const Point* point, double least) except -1 nogil:
         self.load(<Point**> &point, 1)
+        self.least_curvature = 0 if self.is_quadratic else least
         self.run_pass(CURVATURE, False)
         self.curvature = self.workers[0].totals[0] / self.total_weight
         return 0
@@ -164,7 +165,7 @@ cdef class RowLoss(Loss):
             self.workers.resize(n_threads)
         for thread in range(n_threads):
             worker = &self.workers[thread]
-            worker.eta.resize(<Py_ssize_t> self.design.block_rows * LANES)
+            worker.eta.resize(<Py_ssize_t> (self.design.block_rows + 1) * LANES)
             worker.scratch.resize(self.design.scratch_size(False))
             worker.scores.resize(max(<Py_ssize_t> worker.scores.size(), count * LANES))
             worker.squares.assign(count if job == DESCRIBE or job == DIAGONAL else 0, 0.0)
@@ -187,7 +188,7 @@ cdef class RowLoss(Loss):
         cdef int n_rows = self.design.rows_in(block)
         cdef const double* weight = &self.weight[first]
         cdef double* curvature = &self.row_curvature[first]
-        cdef double* rows = worker.eta.data()
+        cdef double* rows = aligned(worker.eta.data())
         cdef double* totals = worker.totals.data()
         cdef double total = 0
 
@@ -198,7 +199,7 @@ cdef class RowLoss(Loss):
                     curvature[i] = rows[i * LANES]
             self.family.curvature(n_rows, &self.y[first], curvature)
             for i in range(n_rows):
-                curvature[i] *= weight[i]
+                curvature[i] = weight[i] * max(curvature[i], self.least_curvature)
                 total += curvature[i]
             totals[0] += total
             return
@@ -226,10 +227,10 @@ cdef class RowLoss(Loss):
         start_rows(
             self.design.rows_in(block), self.intercepts.data(),
             &self.offset[block * self.design.block_rows] if self.has_offset else NULL,
-            worker.eta.data(),
+            aligned(worker.eta.data()),
         )
         self.design.multiply(block, self.multiply_everything, self.coefs.data(),
-                             worker.eta.data(), worker.scratch.data())
+                             aligned(worker.eta.data()), worker.scratch.data())
 
 
 cdef void pass_task(void* loss, int thread, int n_threads) noexcept nogil:

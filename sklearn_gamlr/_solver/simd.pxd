@@ -11,16 +11,25 @@ cdef extern from *:
     #else
     #define VECTORIZED void
     #endif
+    #ifndef __GNUC__
+    #define __builtin_prefetch(address)
+    #endif
     """
     # The return type of a module's private kernel that is compiled twice, for AVX2
     # and for the baseline processor. The loader picks one.
     ctypedef void vectorized "VECTORIZED"
+    void prefetch "__builtin_prefetch"(const void* address) nogil
 
 
 cdef enum:
     # One pass over X serves this many segments of the path, one in each lane.
     # Arrays described as "by lane" hold LANES consecutive numbers per row or column.
     LANES = 8
+
+
+cdef inline double* aligned(double* data) noexcept nogil:
+    """The first cache line in a buffer with LANES numbers to spare. A line holds one row."""
+    return <double*> ((<size_t> data + 63) & ~<size_t> 63)
 
 
 cdef inline double fast_exp(double x) noexcept nogil:

@@ -3,29 +3,18 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport sqrt
-from libcpp.algorithm cimport fill, lower_bound
+from libcpp.algorithm cimport lower_bound
 from libcpp.vector cimport vector
 
-from .design cimport Design, GramPart, Tile
-from .simd cimport LANES, vectorized
+from .block cimport Block, add_by_lanes, add_pairs, add_squares, add_sums, gather, scatter
+from .design cimport Design, GramPart
+from .runtime cimport Runtime
+from .simd cimport LANES
 
 
 cdef enum:
     # A block's residuals, by lane, then fill half of a typical level-2 cache.
     BLOCK_ROWS = 4096
-
-
-cdef struct Block:
-    # Column j's entries in a block of rows are start[j] to stop[j].
-    const Py_ssize_t* start
-    const Py_ssize_t* stop
-    const int* rows
-    const double* values
-    const double* shift
-    Py_ssize_t first_row
-    const int* columns      # NULL: all
-    int n_columns
 
 
 @cython.final
@@ -39,7 +28,9 @@ cdef class SparseDesign(Design):
     cdef const int[::1] rows
     cdef const double[::1] values
     cdef Py_ssize_t[:, ::1] starts      # of each column's entries in each block
-    cdef double working_entries, entries
+    cdef double entries
+    cdef vector[double] before          # entries before each working column, and in all
+    cdef bint by_lanes                  # how the Gram in progress is formed
 
     def __init__(self, X, const double[::1] weight, typical_rows):
         cdef const Py_ssize_t[::1] indptr = X.indptr.astype(np.intp, copy=False)
@@ -47,9 +38,9 @@ cdef class SparseDesign(Design):
         cdef int[3] typical = list(typical_rows)
         self.rows, self.values = X.indices.astype(np.intc, copy=False), X.data
         self.n_rows, self.n_columns = X.shape
-        self.entries = X.nnz
-        # Blocks grow until a column has, on average, 16 entries in each.
-        cdef double share = min(16.0 * self.n_columns / (self.entries + 1), 1.0)
+        self.entries, self.before = X.nnz, [0]
+        # Blocks grow until a column has, on average, 32 entries in each.
+        cdef double share = min(32.0 * self.n_columns / (self.entries + 1), 1.0)
         self.split_rows(max(<Py_ssize_t> BLOCK_ROWS, <Py_ssize_t> (share * self.n_rows)))
         self.starts = np.empty((self.n_blocks + 1, self.n_columns), dtype=np.intp)
         self.shift.resize(self.n_columns)
@@ -93,45 +84,52 @@ cdef class SparseDesign(Design):
             self.n_columns if everything else <int> self.working.size(),
         )
 
-    cdef Py_ssize_t working_count(self, int first, int last) noexcept nogil:
-        cdef Py_ssize_t count = 0
-        cdef int j
-        for j in self.working:
-            count += self.starts[last, j] - self.starts[first, j]
-        return count
-
     cdef int select(self, const vector[int]& columns, int first) except -1 nogil:
+        cdef int j
         self.working = columns
-        self.working_entries = self.working_count(0, self.n_blocks)
+        self.before.assign(1, 0.0)
+        for j in self.working:
+            self.before.push_back(
+                self.before.back() + self.starts[self.n_blocks, j] - self.starts[0, j]
+            )
         return 0
 
     cdef double pass_cost(self, bint everything) noexcept nogil:
         if everything:
-            return 1.2 * self.entries + 10.0 * self.n_blocks * self.n_columns
-        return 1.2 * self.working_entries + 10.0 * self.n_blocks * self.working.size()
+            return 0.8 * self.entries + 10.0 * self.n_blocks * self.n_columns
+        return 0.8 * self.before.back() + 10.0 * self.n_blocks * self.working.size()
 
-    cdef bint is_crowded(self) noexcept nogil:
-        """Whether BLAS on a dense block beats visiting each row's pairs of entries."""
-        return self.working_entries > 0.25 * self.n_rows * self.working.size()
+    cdef double gram_cost(self, int first) noexcept nogil:
+        return min(self.pairs_cost(first), self.lanes_cost(first))
 
-    cdef double gram_cost(self) noexcept nogil:
-        cdef double count = self.working.size(), entries = self.working_entries
-        if self.is_crowded():
-            return self.n_rows * count * (1 + 0.028 * count)
-        return entries * (8 + 0.5 * entries / self.n_rows)
+    cdef double pairs_cost(self, int first) noexcept nogil:
+        cdef double entries = self.before.back(), old = self.before[first]
+        return 12 * entries + 0.8 * (entries - old) * (entries + old) / self.n_rows
+
+    cdef double lanes_cost(self, int first) noexcept nogil:
+        cdef int size = self.working.size(), group = first
+        cdef double cost = 3 * (self.before.back() - self.before[first])
+        while group < size:
+            cost += 0.7 * (self.before[first] + self.before.back() - self.before[group])
+            cost += 10.0 * self.n_blocks * (first + size - group)
+            group += LANES
+        return cost
 
     cdef double sweep_cost(self) noexcept nogil:
-        return 1.8 * self.working_entries + 30.0 * self.working.size()
+        return 1.8 * self.before.back() + 30.0 * self.working.size()
 
     cdef Py_ssize_t scratch_size(self, bint for_gram) noexcept nogil:
-        cdef Py_ssize_t most = 0
-        cdef int block
+        cdef Py_ssize_t most = 0, count
+        cdef int block, j
         if not for_gram:
             return 0
-        if self.is_crowded():
-            return self.block_rows * (<Py_ssize_t> self.working.size() + 2)
+        if self.by_lanes:
+            return (<Py_ssize_t> self.block_rows + self.working.size()) * LANES
         for block in range(self.n_blocks):
-            most = max(most, self.working_count(block, block + 1))
+            count = 0
+            for j in self.working:
+                count += self.starts[block + 1, j] - self.starts[block, j]
+            most = max(most, count)
         return 2 * (most + self.block_rows + 1)
 
     cdef void multiply(self, int block, bint everything, const double* coef, double* eta,
@@ -141,36 +139,21 @@ cdef class SparseDesign(Design):
     cdef void score(self, int block, bint everything, const double* residual, double* score,
                     double* squares, double* scratch) noexcept nogil:
         cdef Block x = self.view(block, block + 1, everything)
-        cdef Py_ssize_t at
-        cdef int position, j
-        cdef double total, value
         gather(x, residual, score)
-        for position in range(x.n_columns if squares != NULL else 0):
-            j, total = column_at(&x, position), 0
-            for at in range(x.start[j], x.stop[j]):
-                value = x.values[at] - x.shift[j]
-                total += value * value * residual[(x.rows[at] - x.first_row) * LANES]
-            squares[position] += total
+        if squares != NULL:
+            add_squares(x, residual, squares)
+
+    cdef int gram(self, GramPart whole, Runtime runtime) except -1 nogil:
+        self.by_lanes = self.lanes_cost(whole.first) < self.pairs_cost(whole.first)
+        return Design.gram(self, whole, runtime)
 
     cdef void gram_block(self, int block, GramPart* part, double* scratch) noexcept nogil:
         cdef Block x = self.view(block, block + 1, False)
-        cdef int n_rows = self.rows_in(block), position, j
-        cdef Py_ssize_t at, i
-        cdef Tile tile = Tile(scratch + 2 * n_rows, n_rows, part.last, n_rows, True)
-        if not self.is_crowded():
-            add_pairs(x, n_rows, part, scratch)
-            return
-        for i in range(n_rows):
-            scratch[i] = sqrt(part.weight[x.first_row + i])
-        fill(tile.data, tile.data + <Py_ssize_t> n_rows * part.last, 0.0)
-        for position in range(part.last):
-            j = x.columns[position]
-            for at in range(x.start[j], x.stop[j]):
-                i = x.rows[at] - x.first_row
-                tile.data[<Py_ssize_t> position * n_rows + i] = (
-                    (x.values[at] - x.shift[j]) * scratch[i]
-                )
-        self.gram_of_tile(block, tile, scratch, part, scratch + n_rows)
+        add_sums(x, part)
+        if self.by_lanes:
+            add_by_lanes(x, self.rows_in(block), part, scratch)
+        else:
+            add_pairs(x, self.rows_in(block), part, scratch)
 
     cdef double dot(self, int position, const double* values) noexcept nogil:
         cdef int j = self.working[position]
@@ -195,88 +178,3 @@ cdef class SparseDesign(Design):
         cdef Py_ssize_t at
         for at in range(self.starts[0, j], self.starts[self.n_blocks, j]):
             values[rows[at]] += factor * (x[at] - shift) * weight[rows[at]]
-
-
-cdef inline int column_at(const Block* x, int position) noexcept nogil:
-    return position if x.columns == NULL else x.columns[position]
-
-
-cdef vectorized scatter(Block x, const double* coef, double* eta) noexcept nogil:
-    cdef double[LANES] b
-    cdef double value, shift
-    cdef double* out
-    cdef Py_ssize_t at, position, j, k
-    cdef bint used
-    for position in range(x.n_columns):
-        j, used = column_at(&x, position), False
-        shift = x.shift[j]
-        for k in range(LANES):
-            b[k] = coef[position * LANES + k]
-            used |= b[k] != 0
-        for at in range(x.start[j], x.stop[j] if used else 0):
-            value, out = x.values[at] - shift, eta + (x.rows[at] - x.first_row) * LANES
-            for k in range(LANES):
-                out[k] += value * b[k]
-
-
-cdef vectorized gather(Block x, const double* residual, double* score) noexcept nogil:
-    cdef double[LANES] total
-    cdef double value, shift
-    cdef const double* row
-    cdef Py_ssize_t at, position, j, k
-    for position in range(x.n_columns):
-        j = column_at(&x, position)
-        shift = x.shift[j]
-        for k in range(LANES):
-            total[k] = 0
-        for at in range(x.start[j], x.stop[j]):
-            value, row = x.values[at] - shift, residual + (x.rows[at] - x.first_row) * LANES
-            for k in range(LANES):
-                total[k] += value * row[k]
-        for k in range(LANES):
-            score[position * LANES + k] += total[k]
-
-
-cdef struct Entry:
-    Py_ssize_t position
-    double value
-
-
-cdef void add_pairs(Block x, int n_rows, GramPart* part, double* scratch) noexcept nogil:
-    """Add a block to the Gram by multiplying only entries that share a row.
-
-    Each column in turn is appended to its rows' lists and meets the entries before
-    it, so that its one row of the Gram stays in the cache.
-    """
-    cdef Py_ssize_t* start = <Py_ssize_t*> scratch
-    cdef Py_ssize_t* stop = start + n_rows + 1
-    cdef Entry* entries = <Entry*> (stop + n_rows)
-    cdef Py_ssize_t at, i, other
-    cdef int position, j
-    cdef double value, weighted, total, with_y
-    cdef double* out
-    fill(start, start + n_rows + 1, 0)
-    for position in range(part.last):
-        j = x.columns[position]
-        for at in range(x.start[j], x.stop[j]):
-            start[x.rows[at] - x.first_row + 1] += 1
-    for i in range(n_rows):
-        stop[i] = start[i]
-        start[i + 1] += start[i]
-    for position in range(part.last):
-        j, total, with_y = x.columns[position], 0, 0
-        out = part.gram + <Py_ssize_t> (position - part.first) * part.stride
-        for at in range(x.start[j], x.stop[j]):
-            i, value = x.rows[at] - x.first_row, x.values[at] - x.shift[j]
-            entries[stop[i]] = Entry(position, value)
-            stop[i] += 1
-            if position >= part.first:
-                weighted = value * part.weight[x.rows[at]]
-                total += weighted
-                if part.y != NULL:
-                    with_y += weighted * part.y[x.rows[at]]
-                for other in range(start[i], stop[i]):
-                    out[entries[other].position] += weighted * entries[other].value
-        if position >= part.first:
-            part.sums[2 * (position - part.first)] += total
-            part.sums[2 * (position - part.first) + 1] += with_y

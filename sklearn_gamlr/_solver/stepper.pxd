@@ -11,14 +11,15 @@ cdef class Stepper:
     cdef Descent descent
     cdef GramForm gram_form
     cdef ResidualForm residual_form
-    cdef bint has_curvature
+    cdef bint has_curvature, needs_rank, is_stiff
     cdef double waste, sweeps
     cdef readonly int n_hessians
 
     cdef void forget(self) noexcept nogil
     cdef bint is_worn(self) noexcept nogil
     cdef void charge(self, double rate, double round_cost) noexcept nogil
-    cdef int prepare(self, const Point* fresh) except -1 nogil
+    cdef int prepare(self, const Point* fresh, double least_curvature) except -1 nogil
     cdef int step(self, Point* point, const double* signs, double damping) except -1 nogil
     cdef double step_cost(self, bint gram) noexcept nogil
+    cdef bint is_exact(self) noexcept nogil
     cdef bint prefers_gram(self) noexcept nogil

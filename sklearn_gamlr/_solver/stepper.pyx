@@ -14,6 +14,10 @@ from .row_loss cimport RowLoss
 cdef double BEST_RATE = 0.05
 # Up to this size the working set always gets the Gram form, which is exact.
 cdef size_t SMALL = 512
+# Up to this size, so does a segment that is polished.
+cdef size_t RANKED = 2048
+# Sweeps over a larger Gram that cost about as much as a step with its factor.
+cdef int PATIENCE = 15
 
 
 @cython.final
@@ -34,14 +38,13 @@ cdef class Stepper:
     cdef bint is_worn(self) noexcept nogil:
         """Whether the next `prepare` should be given a new point."""
         cdef double size = self.loss.working.size(), kept = self.descent.model.size
-        cdef double cost = self.loss.hessian_cost()
+        cdef double cost = self.loss.hessian_cost(0)
         if not self.has_curvature or self.loss.is_quadratic:
             return not self.has_curvature
         if not self.descent.model.can_solve:
             return kept < size or self.waste > self.loss.pass_cost(False)
         if kept < size:
-            # Extending the old Hessian would repeat part of the work.
-            cost *= 0.7 * (kept / size) * (kept / size)
+            cost -= self.loss.hessian_cost(self.descent.model.size)     # due anyway
         return self.waste > cost + 0.01 * kept * kept * kept
 
     cdef void charge(self, double rate, double round_cost) noexcept nogil:
@@ -49,11 +52,11 @@ cdef class Stepper:
         if rate > BEST_RATE:
             self.waste += round_cost * min(1 - log(rate) / log(BEST_RATE), 1.0)
 
-    cdef int prepare(self, const Point* fresh) except -1 nogil:
+    cdef int prepare(self, const Point* fresh, double least_curvature) except -1 nogil:
         """Make the model cover the working set; at `fresh`, unless that is NULL."""
         if fresh != NULL:
             self.forget()
-            self.loss.set_curvature(fresh)
+            self.loss.set_curvature(fresh, least_curvature)
             self.has_curvature = True
             self.n_hessians += 1
         if self.prefers_gram() != self.descent.model.can_solve:
@@ -67,14 +70,30 @@ cdef class Stepper:
         return 0
 
     cdef int step(self, Point* point, const double* signs, double damping) except -1 nogil:
-        self.descent.minimize(point, signs, damping, 0 if self.loss.is_quadratic else BEST_RATE)
-        if not self.descent.model.can_solve:
+        cdef bint exact = self.is_exact()
+        self.descent.minimize(point, signs, damping, 0 if self.loss.is_quadratic else BEST_RATE,
+                              0 if exact else PATIENCE)
+        if not exact:
             self.sweeps += 0.1 * (self.descent.sweeps - self.sweeps)
+            self.is_stiff |= self.descent.model.can_solve and self.descent.sweeps > PATIENCE
         return 0
+
+    cdef bint is_exact(self) noexcept nogil:
+        """Whether steps go straight to the Cholesky factor, which also keeps columns independent.
+
+        A large factor is costly to keep up as the window's supports come and go. When
+        a rough step will do, sweeps are tried first, until they once prove too slow.
+        """
+        return self.descent.model.can_solve and (
+            self.loss.working.size() <= SMALL or self.loss.is_quadratic or self.is_stiff
+            or self.needs_rank
+        )
 
     cdef double step_cost(self, bint gram) noexcept nogil:
         """Rough nanoseconds for one step in either form."""
         cdef double size = self.loss.working.size()
+        if gram and size > SMALL and not (self.is_stiff or self.loss.is_quadratic):
+            return self.sweeps * (10 * size + 0.15 * size * size)
         if gram:
             return 60 * size + size * size * (0.6 + size / 1000)
         return self.sweeps * self.residual_form.rows.design.sweep_cost()
@@ -85,6 +104,8 @@ cdef class Stepper:
             return True
         if size > <size_t> self.gram_form.most:
             return False
+        if self.needs_rank and size <= RANKED:
+            return True
         # The present form gets the benefit of the doubt, since a change costs a Hessian.
         return size <= SMALL or self.step_cost(True) < self.step_cost(False) * (
             1 if self.descent.model.can_solve else 0.5

@@ -1,0 +1,125 @@
+"""Random problems, and their optimality conditions computed in plain NumPy."""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import expit, xlogy
+
+from sklearn_gamlr import GammaLassoClassifier, GammaLassoRegressor
+
+FAMILIES = ("gaussian", "binomial", "poisson")
+MEAN = {"gaussian": lambda eta: eta, "binomial": expit, "poisson": np.exp}
+
+
+def estimator(family, **params):
+    if family == "binomial":
+        return GammaLassoClassifier(**params)
+    return GammaLassoRegressor(family=family, **params)
+
+
+def respond(rng, eta, family):
+    if family == "gaussian":
+        return eta + rng.standard_normal(len(eta))
+    if family == "binomial":
+        return rng.binomial(1, expit(eta)).astype(float)
+    return rng.poisson(np.exp(np.clip(0.5 * eta, -5, 5))).astype(float)
+
+
+def make_data(family, n=200, p=10, seed=0, density=1.0):
+    """Correlated columns of uneven scale, of which the first four matter."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n, p)) + 0.7 * rng.standard_normal((n, 1))
+    X *= rng.random((n, p)) < density
+    y = respond(rng, X[:, :4] @ np.array([1.0, -1.0, 0.7, 0.4])[:p], family)
+    return X * rng.uniform(0.5, 3, p), y
+
+
+def deviance(family, y, eta, weight=1.0):
+    if family == "gaussian":
+        return np.sum(weight * (y - eta) ** 2)
+    if family == "binomial":
+        return 2 * np.sum(weight * (np.logaddexp(0, eta) - y * eta))
+    return 2 * np.sum(weight * (np.exp(eta) - y * eta + xlogy(y, y) - y))
+
+
+def kkt_violations(
+    path,
+    X,
+    y,
+    *,
+    sample_weight=None,
+    offset=None,
+    gamma=0.0,
+    penalty_factor=None,
+    standardize=True,
+    fit_intercept=True,
+):
+    """Each segment's worst breach of its optimality conditions, as a share of its alpha."""
+    X = np.asarray(X.toarray() if sp.issparse(X) else X, dtype=float)
+    weight = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+    weight = weight / weight.sum()
+    factor = np.ones(X.shape[1]) if penalty_factor is None else np.asarray(penalty_factor)
+    coefs = path.coefs.toarray()
+
+    origin = X[weight.argmax()]
+    centred = X - origin - weight @ (X - origin)
+    sd = np.sqrt(weight @ centred**2)
+    if not fit_intercept:
+        centred, sd = X, np.where(sd > 0, sd, np.abs(origin))
+    usable = (sd > 0) & (factor < np.inf)
+    assert not coefs[:, ~usable].any()
+    scale = (sd if standardize else np.ones(len(sd)))[usable]
+
+    eta = X @ coefs.T + path.intercepts + (0 if offset is None else offset[:, None])
+    eta[weight == 0] = 0
+    residual = weight[:, None] * (y[:, None] - MEAN[path.family](eta))
+    score = residual.T @ centred[:, usable] / scale / path.alphas[:, None]
+    coefs = coefs[:, usable]
+    previous = np.abs(np.vstack([np.zeros(coefs.shape[1]), coefs[:-1]]))
+    threshold = factor[usable] / (1 + np.where(previous > 0, gamma, 0) * previous)
+    slopes = np.where(
+        coefs != 0, np.abs(score - threshold * np.sign(coefs)), np.abs(score) - threshold
+    )
+    intercept = np.abs(residual.sum(axis=0)) / path.alphas * fit_intercept
+    if not standardize and usable.any():
+        intercept *= min(sd[usable].max(), 1)
+    return np.maximum(slopes.max(axis=1, initial=0), intercept)
+
+
+def random_problem(seed):
+    """Data and options drawn from all that the solver supports, awkward cases included."""
+    rng = np.random.default_rng(seed)
+    family = FAMILIES[seed % 3]
+    n, p = rng.choice([8, 30, 100, 600]), rng.choice([1, 3, 12, 40, 150])
+    kind = rng.integers(4)
+    X = rng.standard_normal((n, p))
+    if kind == 1:
+        X += rng.choice([1, 10, 100]) * rng.standard_normal((n, 1))
+    elif kind == 2:
+        X = (rng.random((n, p)) < rng.uniform(0.01, 0.4, p)).astype(float)
+    elif kind == 3:  # full sets of dummies, which are collinear
+        X = np.hstack([np.eye(4)[rng.integers(4, size=n)] for _ in range(p // 4 + 1)])[:, :p]
+    if p > 3 and rng.random() < 0.5:
+        X[:, -1], X[:, -2], X[:, -3] = X[:, 0], X[:, 0] + X[:, 1], rng.choice([0, 2.5])
+    signal = X[:, :5] @ rng.standard_normal(min(p, 5))
+    signal = (signal - signal.mean()) / (signal.std() or 1)
+    y = respond(rng, rng.choice([0, 1, 5]) * signal, family)
+    if family != "gaussian":
+        y[:2] = 0, 1
+    if rng.random() < 0.3:
+        X = X * 10 ** rng.uniform(-3, 3, p) + (rng.random(p) < 0.3) * rng.uniform(-9, 9, p)
+
+    options = {
+        "gamma": rng.choice([0, 0, 0, 1, 10, np.inf]),
+        "standardize": bool(rng.random() < 0.7),
+        "fit_intercept": bool(rng.random() < 0.8),
+    }
+    if rng.random() < 0.4:
+        options["penalty_factor"] = rng.choice([0.3, 1, 1, 2, np.inf], p)
+        options["penalty_factor"][rng.integers(p, size=2)] = 0 if n > 30 else 1
+    if rng.random() < 0.4:
+        options["sample_weight"] = rng.choice([rng.exponential(size=n), rng.integers(4, size=n)])
+        options["sample_weight"][:2] = 1
+    if rng.random() < 0.3:
+        options["offset"] = rng.standard_normal(n) + rng.choice([0, 5])
+    layouts = [np.asarray, np.asfortranarray, sp.csr_array, sp.csc_matrix, np.float32]
+    return layouts[rng.integers(len(layouts))](X), y, family, options
