@@ -149,15 +149,19 @@ def _one_per_row(values: Any, n_rows: int, name: str) -> NDArray[Any]:
 def _unmask(values: Any) -> NDArray[Any]:
     """An array, with NaN where it was masked."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        return values.astype(np.float64 if values.dtype.kind in "biuf" else object).filled(np.nan)
-    return np.asarray(values)
+        dtype = np.float64 if values.dtype.kind in "biuf" else object
+        return np.ma.filled(values.astype(dtype), np.nan)
+    array = np.asarray(values)
+    # In a list that has any strings, NumPy would turn NaN into "nan".
+    is_text = array.dtype.kind == "U" and isinstance(values, list | tuple)
+    return np.array(values, dtype=object) if is_text else array
 
 
 def _to_floats(values: NDArray[Any], name: str) -> Floats:
     if values.dtype.kind in "mM":
         raise ValueError(f"{name} has type {values.dtype}, which is not numeric.")
     try:
-        return np.require(values, np.float64, "AC")
+        return np.require(values, np.float64, ["A", "C"])
     except (TypeError, ValueError) as error:
         if any(map(_is_missing, values)):
             raise ValueError(f"{name} contains a missing value (NaN).") from error

@@ -9,6 +9,7 @@ cdef class Cholesky:
     cdef vector[int] members        # the matrix's rows that are factored, in order
     cdef vector[double] dependence
     cdef double noise
+    cdef double least_pivot         # as a share of its diagonal, since the factor was empty
 
     cdef int append(self, const double* matrix, int stride, const int* rows,
                     int count) except -1 nogil

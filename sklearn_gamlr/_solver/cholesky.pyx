@@ -61,7 +61,11 @@ cdef class Cholesky:
         cdef int j, size = self.members.size(), unit = 1
         cdef double pivot = self.lower[<Py_ssize_t> size * (self.stride + 1)]
         cdef double norm = matrix[row * (stride + 1)]
-        if pivot > 1e-7 * norm:
+        if size == 0:
+            self.least_pivot = 1
+        # The combination can be long, and its error large, only if some pivot is small.
+        if pivot * self.least_pivot > 1e-6 * norm:
+            self.least_pivot = min(self.least_pivot, pivot / norm)
             return False
         for j in range(size):
             self.dependence[j] = self.lower[<Py_ssize_t> j * self.stride + size]
@@ -71,7 +75,10 @@ cdef class Cholesky:
         for j in range(size):
             norm += self.dependence[j] * self.dependence[j] * matrix[self.members[j] * (stride + 1)]
         self.noise = GRAM_NOISE * norm
-        return not pivot > self.noise
+        if not pivot > self.noise:
+            return True
+        self.least_pivot = min(self.least_pivot, pivot / matrix[row * (stride + 1)])
+        return False
 
     cdef void remove(self, int place) noexcept nogil:
         """Delete one member, by rotating its column into those after it."""

@@ -150,13 +150,16 @@ cdef class Descent:
         length = self.first_zero(model, sign, &place)
         if sign == toward_zero and self.threshold[j] > 0:
             length = min(length, fabs(self.coef[j]))
-        if not length * model.factor.noise < 2 * fabs(slope):
-            # Nothing is gained either way, so the newcomer gives way.
+        if fabs(slope) <= self.tolerance[j] or length == INFINITY or (
+            self.threshold[j] == 0 and length * model.factor.noise > 2 * fabs(slope)
+        ):
+            # Nothing can be gained either way, so the newcomer gives way.
             sign = toward_zero
             length = self.first_zero(model, sign, &place)
             if length >= fabs(self.coef[j]):
-                self.slack[j] = min(2 * fabs(slope), 1e-5 * model.loss.y_scale)
                 self.tolerance[j] = max(self.tolerance[j], 2 * fabs(slope))
+                if self.threshold[j] == 0:
+                    self.slack[j] = min(2 * fabs(slope), 1e-5 * model.loss.y_scale)
         if sign == toward_zero and length >= fabs(self.coef[j]):
             length, place = fabs(self.coef[j]), -1
 

@@ -45,6 +45,7 @@ cdef class GramLoss(Loss):
         self.y_mean = np.einsum("i,i", weight, y) / self.total_weight
         self.y_square = np.einsum("i,i,i", weight, y, y) / self.total_weight
         self.y_scale = sqrt(self.y_square) or 1
+        self.deviance_noise = 1e-9 * self.y_square
         with nogil:
             self.gram.resize(<Py_ssize_t> p * p)
             sums.resize(2 * p)

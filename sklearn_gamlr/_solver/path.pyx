@@ -25,7 +25,7 @@ cdef enum:
     RING = LANES + HISTORY
 
 # Scores are trusted to this share of the terms that they sum.
-cdef double ROUNDING = 2e-14
+cdef double ROUNDING = 2e-15
 # With no alpha to measure by, violations are held to this share of a typical residual.
 cdef double EXACT = 1e-13
 
@@ -92,7 +92,7 @@ cdef class PathSolver:
     def start(self):
         """Fit the intercept and the free columns. Return whether that converged."""
         cdef vector[int] free
-        cdef double score
+        cdef double score, dust
         cdef int j
         with nogil:
             for j in range(self.loss.n_columns):
@@ -109,9 +109,10 @@ cdef class PathSolver:
                 self.screen.admit(free)
                 self.must_verify = True
                 self.solve_again(0, 1)
+            dust = 100 * max(EXACT * self.loss.y_scale, self.segments.items[0].violation)
             for j in range(self.loss.n_columns):
                 score = fabs(self.loss.scores[<Py_ssize_t> j * LANES])
-                if score > 1e-11 * self.loss.y_scale:
+                if score > dust:
                     self.alpha_max = max(self.alpha_max, score * self.screen.inverse_penalty[j])
         return self.segments.items[0].converged
 
@@ -349,7 +350,7 @@ cdef class PathSolver:
             else:
                 lane.trial, lane.state = lane.best, REJECTED
                 if state == STEPPED and lane.past.empty():
-                    lane.damping = min(4 * lane.damping, 1e12)
+                    lane.damping *= 4
                 lane.past.clear()
             lane.violation = self.worst_violation(t)
             if state == STEPPED and lane.violation > 1:
@@ -378,9 +379,7 @@ cdef class PathSolver:
             rise += self.stepper.descent.threshold[j] * (
                 fabs(lane.trial.coef[j]) - fabs(lane.best.coef[j])
             )
-        return self.loss.is_quadratic or (
-            rise <= self.loss.deviance_noise + 1e-13 * fabs(lane.best.deviance)
-        )
+        return rise <= self.loss.deviance_noise + 1e-13 * fabs(lane.best.deviance)
 
     cdef int retire(self, int count, bint everything) except -1 nogil:
         """Record the leading segments that are done."""
@@ -422,7 +421,7 @@ cdef class PathSolver:
         cdef double df = segment.df
         self.segments.store(t, &lane.best)
         segment.steps += lane.steps
-        segment.violation = lane.violation * segment.tolerance
+        segment.violation = lane.violation * max(segment.tolerance, self.floor(&lane.best))
         if self.gamma_df is None or segment.alpha == 0:
             df = segment.columns.size()
         elif everything and (is_new or t == 0):
@@ -440,8 +439,10 @@ cdef class PathSolver:
         return 0
 
     cdef bint is_spent(self, int t) noexcept nogil:
-        """Whether a segment is out of steps. All else rests on the first, so it gets more."""
-        return self.lane(t).steps >= (self.max_iter if t else max(self.max_iter, 500))
+        """Whether a segment is stuck, or out of steps. The rest need the first, so it gets more."""
+        return self.lane(t).damping > 1e10 or (
+            self.lane(t).steps >= (self.max_iter if t else max(self.max_iter, 500))
+        )
 
     cdef double measure(self, int t) except -1 nogil:
         self.set_thresholds(t)
@@ -488,4 +489,6 @@ cdef class PathSolver:
         cdef size_t j
         for j in range(point.coef.size()):
             size += fabs(point.coef[j])
-        return ROUNDING * (self.loss.y_scale + self.loss.curvature * size)
+        # The estimate can be too low, which shows when the leader's steps lead nowhere.
+        cdef double doubt = min(1 + pow(self.lane(self.leader).leading_steps / 10.0, 3), 1e3)
+        return doubt * ROUNDING * (4 * self.loss.y_scale + self.loss.curvature * size)

@@ -31,7 +31,10 @@ cdef class RowLoss(Loss):
         self.first_intercept = family.start(y, weight, offset) if fit_intercept else 0
         self.saturated_deviance = family.saturated_deviance(y, weight) / self.total_weight
         self.y_scale = np.einsum("i,i", weight, np.abs(y)) / self.total_weight or 1
-        self.deviance_noise = 1e-13 * (self.y_scale + fabs(self.saturated_deviance))
+        if self.is_quadratic:
+            self.deviance_noise = 1e-13 * self.y_scale * self.y_scale
+        else:
+            self.deviance_noise = 1e-13 * (self.y_scale + fabs(self.saturated_deviance))
         with nogil:
             self.row_curvature.resize(design.n_rows)
             self.run_pass(DESCRIBE, True)
@@ -48,7 +51,10 @@ cdef class RowLoss(Loss):
                     sums.scores[j * LANES + k + 1] - self.centre[j] * sums.totals[k + 1]
                 )
         # Means this small cost two digits at most, and X can then be read in place.
-        if np.abs(self.mean * self.unit).max() < 10:
+        cdef double largest = 0
+        for j in range(self.n_columns):
+            largest = max(largest, fabs(self.centre[j] + design.shift[j]) * self.scale[j])
+        if largest < 10:
             for j in range(self.n_columns):
                 self.centre[j] += design.shift[j]
             design.drop_shift()

@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.time cimport time
 from cython.parallel cimport prange
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 
 
 cdef extern from *:
@@ -92,6 +92,11 @@ cdef class Runtime:
             running_fits -= 1
             if running_fits == 0:
                 _restore_blas()
+
+    @property
+    def n_threads(self):
+        """The most threads that a pass would get now."""
+        return self.threads_for(INFINITY, self.max_threads)
 
     cdef int threads_for(self, double cost, Py_ssize_t n_parts) noexcept nogil:
         """Threads for `cost` nanoseconds of work. Concurrent fits share the cores."""

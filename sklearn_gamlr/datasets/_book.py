@@ -3,7 +3,7 @@
 import csv
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -90,7 +90,10 @@ def fetch_book_file(name: str, *, data_home: str | os.PathLike[str] | None = Non
 
 
 def fetch_book_data(
-    name: str, *, backend: str | None = None, data_home: str | os.PathLike[str] | None = None
+    name: str,
+    *,
+    backend: Literal["pandas", "polars"] | None = None,
+    data_home: str | os.PathLike[str] | None = None,
 ) -> Any:
     """Read one of the book's data sets, downloading it if need be.
 
@@ -100,7 +103,7 @@ def fetch_book_data(
     ----------
     name : str
         A key of ``BOOK_FILES``, such as "ames", or the file's name, such as "AmesHousing.csv".
-    backend : {"pandas", "polars", "pyarrow"}, default=None
+    backend : {"pandas", "polars"}, default=None
         The library whose data frame to return. It must be installed.
     data_home : path-like, default=None
         The cache folder; see :func:`fetch_book_file`.
@@ -120,7 +123,7 @@ def fetch_book_data(
         header: [value if value == value else None for value in column.tolist()]
         for header, column in data.items()
     }
-    return nw.from_dict(lists, backend=nw.Implementation.from_backend(backend)).to_native()
+    return nw.from_dict(lists, backend=backend).to_native()
 
 
 def _find(name: str) -> BookFile:

@@ -27,7 +27,7 @@ class BaseGammaLasso(BaseEstimator):
     def _fit(
         self, X: Any, y: Any, sample_weight: Any, offset: Any, family: str, class_weight: Any = None
     ) -> Self:
-        state = vars(self)
+        state = self.__dict__
         options = Options(
             **{name: state[name] for name in Options.__annotations__ if name in state}
         )
@@ -106,7 +106,9 @@ class BaseGammaLasso(BaseEstimator):
         path, index, coef = self.path_, self.best_index_, self.coef_.ravel()
         names = path.feature_names if feature_names is None else list(feature_names)
         if names is not None and len(names) != len(coef):
-            raise ValueError(f"feature_names has {len(names)} names, but X had {len(coef)} columns.")
+            raise ValueError(
+                f"feature_names has {len(names)} names, but X had {len(coef)} columns."
+            )
         effect = coef * path._column_sd
         used = np.flatnonzero(coef)
         used = used[np.argsort(-np.abs(effect[used]), kind="stable")]

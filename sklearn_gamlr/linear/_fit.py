@@ -22,8 +22,8 @@ from ._problem import Problem
 
 POLISHED = 1e-9
 # An automatic path goes to the first ratio, and then on, to the second at most, while the
-# best AICc is among the last RECENT segments and fell by more than WORTHWHILE over them.
-AUTO_RATIO, LEAST_RATIO, RECENT, WORTHWHILE = 0.01, 1e-6, 10, 0.5
+# best AICc is among the last ten segments (of 100) and fell by more than WORTHWHILE over them.
+AUTO_RATIO, LEAST_RATIO, WORTHWHILE = 0.01, 1e-6, 0.5
 SEPARATED = 0.999
 
 Progress = Callable[[int], None] | None
@@ -112,11 +112,11 @@ class _Run:
         if not self.is_open_ended:
             return False
         criteria = self.criteria()
-        best = criteria.select("aicc")
-        if best < self.length - RECENT:
+        best, earlier = criteria.select("aicc"), self.length - ceil(self.options.alphas / 10)
+        if best < earlier:
             return False
         aicc = criteria.values("aicc")
-        return bool(aicc[best] < aicc[: max(self.length - RECENT, 1)].min() - WORTHWHILE)
+        return bool(aicc[best] < aicc[: max(earlier, 1)].min() - WORTHWHILE)
 
     def criteria(self) -> Criteria:
         _, df, deviance, pearson, converged, _ = self.solver.segments.statistics()[:, : self.length]
@@ -156,14 +156,14 @@ class _Run:
                 return index
 
     def path(self) -> GammaLassoPath:
-        intercepts, *coefs = self.solver.segments.coefficients(self.length)
+        intercepts, data, indices, indptr = self.solver.segments.coefficients(self.length)
         alphas, *_, steps = self.solver.segments.statistics()[:, : self.length]
         return GammaLassoPath(
             self.problem,
             self.criteria(),
             alphas=alphas.copy(),
             intercepts=intercepts + self.level,
-            coefs=coefs,
+            coefs=(data, indices, indptr),
             n_iter=steps.astype(int),
             null_deviance=self.solver.null_deviance * self.problem.sample_size,
             column_sd=self.loss.sd.copy(),

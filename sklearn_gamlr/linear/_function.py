@@ -56,8 +56,9 @@ def gamma_lasso_path(
     --------
     >>> from sklearn.datasets import load_diabetes
     >>> from sklearn_gamlr import gamma_lasso_path
-    >>> gamma_lasso_path(*load_diabetes(return_X_y=True), alphas=20).coefs.shape
-    (20, 10)
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> gamma_lasso_path(X, y, min_alpha_ratio=0.01).coefs.shape
+    (100, 10)
     """
     require_choice("family", family, FAMILIES)
     options = Options(

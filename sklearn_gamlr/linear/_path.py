@@ -55,7 +55,7 @@ class GammaLassoPath:
         *,
         alphas: Floats,
         intercepts: Floats,
-        coefs: list[NDArray[Any]],
+        coefs: tuple[Floats, NDArray[np.intc], NDArray[np.intc]],
         n_iter: NDArray[np.integer],
         null_deviance: float,
         column_sd: Floats,

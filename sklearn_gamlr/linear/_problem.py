@@ -106,7 +106,7 @@ def _encode(
     classes = np.sort(np.concatenate([kept[:1], others[:1]]))
     is_second = labels == classes[1]
     if class_weight is not None:
-        totals = np.bincount(is_second, weights=values)
+        totals = np.array([values[~is_second].sum(), values[is_second].sum()])
         weights.multiply(_class_factors(class_weight, classes, totals)[is_second.astype(np.intp)])
     return classes, is_second.astype(np.float64)
 

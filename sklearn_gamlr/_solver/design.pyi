@@ -1,0 +1,3 @@
+class Design:
+    n_rows: int
+    n_columns: int

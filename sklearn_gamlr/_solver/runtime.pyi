@@ -1,0 +1,6 @@
+from typing import Self
+
+class Runtime:
+    n_threads: int
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *_: object) -> None: ...
