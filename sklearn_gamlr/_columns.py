@@ -13,10 +13,21 @@ Names = NDArray[np.object_] | None
 
 def names_of(X: Any) -> Names:
     """A data frame's column names, if they are all strings, as in scikit-learn."""
-    names = list(getattr(X, "column_names", None) or getattr(X, "columns", ()))
-    if names and all(isinstance(name, str) for name in names):
-        return np.array(names, dtype=object)
-    return None
+    names = getattr(X, "column_names", None) or getattr(X, "columns", [])
+    names = names.tolist() if hasattr(names, "tolist") else names
+    is_text = {issubclass(kind, str) for kind in set(map(type, names))}
+    if len(is_text) > 1:
+        raise TypeError(
+            "Some of X's column names are strings and some are not, so they cannot be checked at "
+            "predict time. Make them all strings: X.columns = X.columns.astype(str)."
+        )
+    return np.array(names, dtype=object) if any(is_text) else None
+
+
+def are_same(names: Names, others: Names) -> bool:
+    if names is None or others is None:
+        return names is others
+    return names.tolist() == others.tolist()
 
 
 def describe(position: int, names: Names) -> str:

@@ -10,7 +10,7 @@ cdef struct Block:
     const double* shift
     Py_ssize_t first_row
     const int* columns      # NULL: all
-    int n_columns
+    int first, last         # positions in `columns`
 
 
 cdef void scatter(Block x, const double* coef, double* eta) noexcept nogil

@@ -25,7 +25,7 @@ cdef vectorized scatter_lanes(Block x, const double* coef, double* eta) noexcept
     cdef double* out
     cdef Py_ssize_t at, position, j, k
     cdef bint used
-    for position in range(x.n_columns):
+    for position in range(x.first, x.last):
         j, used = column_at(&x, position), False
         shift = x.shift[j]
         for k in range(LANES):
@@ -44,7 +44,7 @@ cdef vectorized gather_lanes(Block x, const double* residual, double* score) noe
     cdef const double* next_row
     cdef Py_ssize_t at, stop, position, j, k
     residual -= x.first_row * LANES
-    for position in range(x.n_columns):
+    for position in range(x.first, x.last):
         j = column_at(&x, position)
         at, stop, shift = x.start[j], x.stop[j], x.shift[j]
         if at == stop:
@@ -71,7 +71,7 @@ cdef void add_squares(Block x, const double* residual, double* squares) noexcept
     """squares += (X * X)' residual's lane 0."""
     cdef Py_ssize_t at, position, j
     cdef double total, value
-    for position in range(x.n_columns):
+    for position in range(x.first, x.last):
         j, total = column_at(&x, position), 0
         for at in range(x.start[j], x.stop[j]):
             value = x.values[at] - x.shift[j]
@@ -103,19 +103,16 @@ cdef void add_by_lanes(Block x, int n_rows, GramPart* part, double* scratch) noe
         count = min(<Py_ssize_t> LANES, part.last - group)
         out = part.gram + (group - part.first) * part.stride
         lay_out(&x, group, count, part.weight, scratch)
-        old.n_columns = part.first
-        later.columns, later.n_columns = x.columns + group, part.last - group
-        fill(products, products + <Py_ssize_t> (old.n_columns + later.n_columns) * LANES, 0.0)
+        old.last, later.first, later.last = part.first, group, part.last
+        fill(products, products + <Py_ssize_t> part.last * LANES, 0.0)
         gather_lanes(old, scratch, products)
-        gather_lanes(later, scratch, products + <Py_ssize_t> part.first * LANES)
+        gather_lanes(later, scratch, products)
         for k in range(count):
             for position in range(part.first):
                 out[k * part.stride + position] += products[position * LANES + k]
-        for position in range(later.n_columns):
-            for k in range(min(count, position + 1)):
-                out[position * part.stride + group + k] += (
-                    products[(part.first + position) * LANES + k]
-                )
+        for position in range(group, part.last):
+            for k in range(min(count, position - group + 1)):
+                out[(position - group) * part.stride + group + k] += products[position * LANES + k]
         lay_out(&x, group, count, NULL, scratch)
         group += LANES
 

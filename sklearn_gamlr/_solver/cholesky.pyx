@@ -59,7 +59,7 @@ cdef class Cholesky:
     cdef bint is_dependent(self, const double* matrix, Py_ssize_t stride, int row) noexcept nogil:
         """Whether the next pivot is within the rounding error of the row's combination."""
         cdef int j, size = self.members.size(), unit = 1
-        cdef double pivot = self.lower[<Py_ssize_t> size * (self.stride + 1)]
+        cdef double pivot = self.lower.data()[<Py_ssize_t> size * (self.stride + 1)]
         cdef double norm = matrix[row * (stride + 1)]
         if size == 0:
             self.least_pivot = 1
@@ -68,7 +68,7 @@ cdef class Cholesky:
             self.least_pivot = min(self.least_pivot, pivot / norm)
             return False
         for j in range(size):
-            self.dependence[j] = self.lower[<Py_ssize_t> j * self.stride + size]
+            self.dependence[j] = self.lower.data()[<Py_ssize_t> j * self.stride + size]
         if size:
             dtrsv("L", "T", "N", &size, self.lower.data(), &self.stride, self.dependence.data(),
                   &unit)
@@ -114,9 +114,9 @@ cdef class Cholesky:
         cdef Py_ssize_t j, stride = min(2 * size + 24, most), held = self.members.size()
         if size <= self.stride:
             return 0
-        larger.resize(stride * stride)
+        larger.reserve(stride * stride)     # Unlike resize, this touches no memory.
         for j in range(held):
-            memcpy(&larger[j * stride + j], &self.lower[j * self.stride + j],
+            memcpy(larger.data() + j * (stride + 1), self.lower.data() + j * (self.stride + 1),
                    (held - j) * sizeof(double))
         self.lower.swap(larger)
         self.stride = stride

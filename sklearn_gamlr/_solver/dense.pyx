@@ -7,7 +7,7 @@ from libc.math cimport sqrt
 from libcpp.vector cimport vector
 from scipy.linalg.cython_blas cimport dgemm, dsyrk
 
-from .design cimport Design, GramPart
+from .design cimport Design, GramPart, Span
 from .simd cimport LANES
 from .tile cimport (
     Source, Tile, add_column_sums, fill_tile, is_by_column, read_tile, square, times_lanes,
@@ -17,7 +17,7 @@ from .tile cimport (
 cdef enum:
     BLOCK_ROWS = 256
     TILE_SIZE = 16384
-    LONGEST_LINE = 2048
+    LONGEST_LINE = 512
 
 
 @cython.final
@@ -106,20 +106,20 @@ cdef class DenseDesign(Design):
             source.columns = self.working.data()
         return source
 
-    cdef void multiply(self, int block, bint everything, const double* coef, double* eta,
+    cdef void multiply(self, int block, Span span, const double* coef, double* eta,
                        double* scratch) noexcept nogil:
-        self.each_tile(block, everything, False, <double*> coef, eta, NULL, scratch)
+        self.each_tile(block, span, False, <double*> coef, eta, NULL, scratch)
 
-    cdef void score(self, int block, bint everything, const double* residual, double* score,
+    cdef void score(self, int block, Span span, const double* residual, double* score,
                     double* squares, double* scratch) noexcept nogil:
-        self.each_tile(block, everything, True, score, <double*> residual, squares, scratch)
+        self.each_tile(block, span, True, score, <double*> residual, squares, scratch)
 
-    cdef void each_tile(self, int block, bint everything, bint transposed, double* by_column,
+    cdef void each_tile(self, int block, Span span, bint transposed, double* by_column,
                         double* by_row, double* squares, double* scratch) noexcept nogil:
         """by_row += X by_column or, if `transposed`, by_column += X' by_row."""
-        cdef Source source = self.source_of(everything)
-        cdef int n_rows = self.rows_in(block), row = 0, first = 0, height = n_rows, width
-        cdef int count = self.n_columns if everything else self.working.size()
+        cdef Source source = self.source_of(span.everything)
+        cdef int n_rows = self.rows_in(block), row = 0, first = span.first, height = n_rows, width
+        cdef int count = span.last - span.first
         cdef double* rows
         cdef double* columns
         cdef Tile tile
@@ -127,8 +127,9 @@ cdef class DenseDesign(Design):
         width = TILE_SIZE // n_rows // 4 * 4 if tile.by_column else min(count, <int> LONGEST_LINE)
         if count and not tile.by_column:
             height = TILE_SIZE // width // 4 * 4
-        while first < count:
-            tile.n_rows, tile.n_columns = min(height, n_rows - row), min(width, count - first)
+        while first < span.last:
+            tile.n_rows = min(height, n_rows - row)
+            tile.n_columns = min(width, span.last - first)
             read_tile(&source, block * self.block_rows + row, first, NULL, squares != NULL,
                       scratch, &tile)
             rows, columns = by_row + row * LANES, by_column + <Py_ssize_t> first * LANES

@@ -10,6 +10,8 @@ from libc.math cimport INFINITY, copysign, fabs
 from libc.string cimport memcpy
 from scipy.linalg.cython_lapack cimport dposv
 
+from .conditions cimport violation
+
 
 cdef enum:
     MOST_SWEEPS = 100   # The path calls again if that was not enough.
@@ -19,24 +21,26 @@ cdef enum:
 
 @cython.final
 cdef class Descent:
-    """The caller sets `threshold` and `tolerance` for each working column.
 
-    `slack` marks a column too near a combination of unpenalized others to be fitted:
-    it stays at zero, and its score cannot be brought below this.
-    """
+    def __init__(self, Conditions conditions):
+        self.conditions = conditions
 
-    cdef int minimize(self, Point* point, const double* signs, double damping,
+    cdef int minimize(self, Point* point, const double* signs, double damping, double precision,
                       double forcing, int patience) except -1 nogil:
         """Move a point to the minimum of the model about it, and predict its scores there.
 
         Coefficients that disagree with `signs`, if given, start from zero. `damping`
-        multiplies the Hessian. Sweeps may stop once violations fall by the factor `forcing`.
-        After `patience` of them, the Gram form turns to Newton steps.
+        multiplies the Hessian, and `precision` the tolerances. Sweeps may stop sooner, once
+        violations fall by the factor `forcing`. After `patience` of them, the Gram form
+        turns to Newton steps.
         """
         cdef int j, size = self.model.size
         cdef bint exact
         cdef double worst, goal, intercept_score = point.intercept_score / damping
         self.coef, self.start = point.coef.data(), point.coef
+        cdef double floor = 0.5 * self.conditions.floor(point)
+        self.threshold.resize(size)
+        self.tolerance.resize(size)
         self.steps.resize(size)
         self.seen.resize(size)
         self.history.resize(0 if self.model.can_solve else (MEMORY + 1) * size)
@@ -44,8 +48,8 @@ cdef class Descent:
             self.model.score[j] = (
                 point.score[j] / damping - self.model.coupling[j] * intercept_score
             )
-            self.threshold[j] /= damping
-            self.tolerance[j] /= damping
+            self.threshold[j] = self.conditions.threshold[j] / damping
+            self.tolerance[j] = max(precision * self.conditions.tolerance[j], floor) / damping
         self.model.begin()
         goal = max(forcing * self.first_violation(), 1.0)
         for j in range(size if signs != NULL else 0):
@@ -159,7 +163,7 @@ cdef class Descent:
             if length >= fabs(self.coef[j]):
                 self.tolerance[j] = max(self.tolerance[j], 2 * fabs(slope))
                 if self.threshold[j] == 0:
-                    self.slack[j] = min(2 * fabs(slope), 1e-5 * model.loss.y_scale)
+                    self.conditions.slack[j] = min(2 * fabs(slope), 1e-5 * model.loss.y_scale)
         if sign == toward_zero and length >= fabs(self.coef[j]):
             length, place = fabs(self.coef[j]), -1
 

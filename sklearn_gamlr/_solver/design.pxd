@@ -3,6 +3,12 @@ from libcpp.vector cimport vector
 from .runtime cimport Runtime
 
 
+cdef struct Span:
+    # Positions `first` to `last` among all columns, or else in the working set.
+    bint everything
+    int first, last
+
+
 cdef struct GramPart:
     # Rows `first` to `last` of the working set's Gram, up to the diagonal.
     int first, last
@@ -26,10 +32,11 @@ cdef class Design:
     cdef double gram_cost(self, int first) noexcept nogil
     cdef double sweep_cost(self) noexcept nogil
     cdef Py_ssize_t scratch_size(self, bint for_gram) noexcept nogil
-    cdef void multiply(self, int block, bint everything, const double* coef, double* eta,
+    cdef void multiply(self, int block, Span span, const double* coef, double* eta,
                        double* scratch) noexcept nogil
-    cdef void score(self, int block, bint everything, const double* residual, double* score,
+    cdef void score(self, int block, Span span, const double* residual, double* score,
                     double* squares, double* scratch) noexcept nogil
+    cdef int column_share(self, int thread, int n_threads) noexcept nogil
     cdef void gram_block(self, int block, GramPart* part, double* scratch) noexcept nogil
     cdef double dot(self, int position, const double* values) noexcept nogil
     cdef void add(self, int position, double factor, const double* weight,
@@ -37,5 +44,6 @@ cdef class Design:
 
     # Shared.
     cdef void split_rows(self, Py_ssize_t most_rows) noexcept nogil
+    cdef Span span(self, bint everything) noexcept nogil
     cdef int rows_in(self, int block) noexcept nogil
     cdef int gram(self, GramPart whole, Runtime runtime) except -1 nogil

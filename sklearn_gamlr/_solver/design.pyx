@@ -43,13 +43,17 @@ cdef class Design:
         """Numbers of scratch space that one thread needs."""
         return 0
 
-    cdef void multiply(self, int block, bint everything, const double* coef, double* eta,
+    cdef void multiply(self, int block, Span span, const double* coef, double* eta,
                        double* scratch) noexcept nogil:
         """eta += X coef, by lane."""
 
-    cdef void score(self, int block, bint everything, const double* residual, double* score,
+    cdef void score(self, int block, Span span, const double* residual, double* score,
                     double* squares, double* scratch) noexcept nogil:
         """score += X' residual, by lane. If given, squares += (X * X)' residual's lane 0."""
+
+    cdef int column_share(self, int thread, int n_threads) noexcept nogil:
+        """The column at which a thread's share of a pass over everything starts."""
+        return share(self.n_columns, thread, n_threads)
 
     cdef void gram_block(self, int block, GramPart* part, double* scratch) noexcept nogil:
         """Add one block's rows to a part of the Gram."""
@@ -69,6 +73,9 @@ cdef class Design:
             count += count % 2
         self.block_rows = (self.n_rows + count - 1) // count
         self.n_blocks = (<Py_ssize_t> self.n_rows + self.block_rows - 1) // self.block_rows
+
+    cdef Span span(self, bint everything) noexcept nogil:
+        return Span(everything, 0, self.n_columns if everything else <int> self.working.size())
 
     cdef int rows_in(self, int block) noexcept nogil:
         return min(self.block_rows, self.n_rows - block * self.block_rows)

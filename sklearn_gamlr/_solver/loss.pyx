@@ -32,7 +32,8 @@ cdef class Loss:
         """Fill in the scores and deviances of up to LANES points.
 
         Return whether `scores` now holds every column's score, by lane. It does if
-        `everything` is set, and may when that costs no more.
+        `everything` is set, and may when that costs no more. They last until the next
+        call that reads the data.
         """
         return 0
 

@@ -62,12 +62,13 @@ cdef class GramForm(Quadratic):
         cdef vector[double] larger
         if size > stride:
             stride = min(size + size // 2 + 24, <Py_ssize_t> self.most)
-            larger.resize(stride * stride)
+            larger.reserve(stride * stride)     # Unlike resize, this touches no memory.
             for i in range(self.size):
-                memcpy(&larger[i * stride], &self.gram[i * self.stride], self.size * sizeof(double))
+                memcpy(larger.data() + i * stride, self.gram.data() + i * self.stride,
+                       self.size * sizeof(double))
             self.gram.swap(larger)
             self.stride = stride
-            larger = vector[double]()
+            larger.shrink_to_fit()
         cdef double* gram = self.gram.data()
         self.loss.hessian(self.size, gram, self.stride)
         self.diagonal.resize(size)
@@ -93,7 +94,7 @@ cdef class GramForm(Quadratic):
     cdef void move(self, int j, double step) noexcept nogil:
         cdef int unit = 1
         step = -step
-        daxpy(&self.size, &step, &self.gram[<Py_ssize_t> j * self.stride], &unit,
+        daxpy(&self.size, &step, self.gram.data() + <Py_ssize_t> j * self.stride, &unit,
               self.score.data(), &unit)
 
     cdef void move_all(self, const double* steps) noexcept nogil:

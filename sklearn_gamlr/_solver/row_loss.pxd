@@ -1,7 +1,7 @@
 cimport cython
 from libcpp.vector cimport vector
 
-from .design cimport Design
+from .design cimport Design, Span
 from .family cimport Family
 from .loss cimport Loss, Point
 
@@ -28,12 +28,18 @@ cdef class RowLoss(Loss):
     # The pass in progress.
     cdef Job job
     cdef double least_curvature
-    cdef bint multiply_everything, score_everything
-    cdef vector[double] coefs, intercepts
+    cdef Span multiplied, scored
+    cdef bint by_columns
+    cdef vector[double] coefs, intercepts, residuals
 
     cdef bint reads_everything(self) noexcept nogil
     cdef int diagonal(self, double* out) except -1 nogil
     cdef int load(self, Point** points, int count) except -1 nogil
     cdef int run_pass(self, Job job, bint everything) except -1 nogil
-    cdef void visit(self, int block, Worker* worker) noexcept nogil
-    cdef void predict(self, int block, Worker* worker) noexcept nogil
+    cdef void share_rows(self, int thread, int n_threads) noexcept nogil
+    cdef void share_columns(self, int thread, int n_threads) noexcept nogil
+    cdef void fill_rows(self, int block, Worker* worker, double* rows) noexcept nogil
+    cdef void store_curvature(self, int block, Worker* worker, double* rows) noexcept nogil
+    cdef void predict(self, int block, Worker* worker, double* rows) noexcept nogil
+    cdef double* kept_rows(self, int block) noexcept nogil
+    cdef double* squares_of(self, int thread) noexcept nogil

@@ -40,7 +40,7 @@ cdef class RowLoss(Loss):
             self.run_pass(DESCRIBE, True)
 
         cdef Worker* sums = &self.workers[0]
-        self.standardize(design.shift.data(), sums.scores.data(), LANES, sums.squares.data(), 1)
+        self.standardize(design.shift.data(), self.scores.data(), LANES, sums.squares.data(), 1)
         self.fingerprints = np.empty((2, self.n_columns))
         cdef double[:, ::1] fingerprints = self.fingerprints
         cdef double norm = 1 / sqrt(self.total_weight)
@@ -48,7 +48,7 @@ cdef class RowLoss(Loss):
         for j in range(self.n_columns):
             for k in range(2):
                 fingerprints[k, j] = norm * self.scale[j] * (
-                    sums.scores[j * LANES + k + 1] - self.centre[j] * sums.totals[k + 1]
+                    self.scores[j * LANES + k + 1] - self.centre[j] * sums.totals[k + 1]
                 )
         # Means this small cost two digits at most, and X can then be read in place.
         cdef double largest = 0
@@ -91,20 +91,18 @@ cdef class RowLoss(Loss):
             residual[k] = sums.totals[RESIDUAL + k]
         for position in range(self.n_columns if everything else size):
             j = position if everything else self.working[position]
-            score = &sums.scores[position * LANES]
+            score = &self.scores[position * LANES]
             centre, scale = self.centre[j], self.scale[j] * per_weight
             for k in range(LANES):
                 score[k] = (score[k] - centre * residual[k]) * scale
         for position in range(size):
-            score = &sums.scores[(self.working[position] if everything else position) * LANES]
+            score = &self.scores[(self.working[position] if everything else position) * LANES]
             for k in range(count):
                 points[k].score[position] = score[k]
         for k in range(count):
             points[k].intercept_score = residual[k] * per_weight if self.fit_intercept else 0
             points[k].deviance = sums.totals[DEVIANCE + k] * per_weight + self.saturated_deviance
             points[k].pearson = sums.totals[PEARSON + k] * per_weight
-        if everything:
-            self.scores.swap(sums.scores)
         return everything
 
     cdef int set_curvature(self, const Point* point, double least) except -1 nogil:
@@ -135,7 +133,7 @@ cdef class RowLoss(Loss):
         cdef Py_ssize_t position
         self.run_pass(DIAGONAL, False)
         for position in range(<Py_ssize_t> self.working.size()):
-            mean = self.curvature_mean[position] = self.workers[0].scores[position * LANES] / total
+            mean = self.curvature_mean[position] = self.scores[position * LANES] / total
             pivot, scale = self.pivot(position), self.scale[self.working[position]]
             out[position] = scale * scale / self.total_weight * (
                 self.workers[0].squares[position] - total * pivot * (2 * mean - pivot)
@@ -146,110 +144,148 @@ cdef class RowLoss(Loss):
         """Lay out the points' coefficients by lane, on the scale of the stored columns."""
         cdef Py_ssize_t position, j, k, size = self.working.size()
         cdef double value
-        self.multiply_everything = self.reads_everything()
-        self.coefs.assign(LANES * (self.n_columns if self.multiply_everything else size), 0.0)
+        self.multiplied = self.design.span(self.reads_everything())
+        self.coefs.assign(LANES * <Py_ssize_t> self.multiplied.last, 0.0)
         self.intercepts.assign(LANES, 0.0)
         for k in range(count):
             self.intercepts[k] = points[k].intercept
             for position in range(size):
                 j = self.working[position]
                 value = points[k].coef[position] * self.scale[j]
-                self.coefs[(j if self.multiply_everything else position) * LANES + k] = value
+                self.coefs[(j if self.multiplied.everything else position) * LANES + k] = value
                 self.intercepts[k] -= value * self.centre[j]
         return 0
 
     cdef int run_pass(self, Job job, bint everything) except -1 nogil:
-        """Visit every block, and leave the sums with worker 0."""
-        cdef Py_ssize_t i, count = self.n_columns if everything else self.working.size()
-        cdef int thread
-        cdef int n_threads = self.runtime.threads_for(
-            self.pass_cost(everything), self.design.n_blocks
-        )
+        """Visit every block. The scores end up in `scores`, and the other sums with worker 0.
+
+        Threads share the rows, each with its own sums. When the columns are more numerous,
+        they keep every row's residuals instead, and then share the columns.
+        """
+        cdef double cost = self.pass_cost(everything)
+        cdef int thread, n_threads = self.runtime.threads_for(cost, self.design.n_blocks)
+        cdef int n_column_threads = self.runtime.threads_for(cost, self.n_columns)
         cdef Worker* worker
-        self.job, self.score_everything = job, everything
-        if <int> self.workers.size() < n_threads:
-            self.workers.resize(n_threads)
-        for thread in range(n_threads):
+        self.job, self.scored = job, self.design.span(everything)
+        self.by_columns = everything and self.n_columns > self.design.n_rows
+        cdef Py_ssize_t i, count = self.scored.last if job != CURVATURE else 0
+
+        self.scores.resize(max(<Py_ssize_t> self.scores.size(), count * LANES))
+        if self.by_columns:
+            self.residuals.resize((<Py_ssize_t> self.design.n_rows + 1) * LANES)
+        self.workers.resize(max(<int> self.workers.size(), n_threads, n_column_threads))
+        for thread in range(<int> self.workers.size()):
             worker = &self.workers[thread]
-            worker.eta.resize(<Py_ssize_t> (self.design.block_rows + 1) * LANES)
-            worker.scratch.resize(self.design.scratch_size(False))
-            worker.scores.resize(max(<Py_ssize_t> worker.scores.size(), count * LANES))
-            worker.squares.assign(count if job == DESCRIBE or job == DIAGONAL else 0, 0.0)
+            worker.scratch.reserve(self.design.scratch_size(False))
             worker.totals.assign(3 * LANES, 0.0)
+            if thread == 0 or thread < n_threads and not self.by_columns:
+                worker.scores.reserve(count * LANES if thread else 0)
+                worker.squares.assign(count if job in (DESCRIBE, DIAGONAL) else 0, 0.0)
+            if thread < n_threads and not self.by_columns:
+                worker.eta.resize((<Py_ssize_t> self.design.block_rows + 1) * LANES)
 
-        self.runtime.run(pass_task, <void*> self, n_threads)
+        self.runtime.run(rows_task, <void*> self, n_threads)
+        if self.by_columns:
+            self.runtime.run(columns_task, <void*> self, n_column_threads)
 
-        worker = &self.workers[0]
         for thread in range(1, n_threads):
-            for i in range(count * LANES):
-                worker.scores[i] += self.workers[thread].scores[i]
-            for i in range(<Py_ssize_t> worker.squares.size()):
-                worker.squares[i] += self.workers[thread].squares[i]
+            worker = &self.workers[thread]
             for i in range(3 * LANES):
-                worker.totals[i] += self.workers[thread].totals[i]
+                self.workers[0].totals[i] += worker.totals[i]
+            if not self.by_columns:
+                for i in range(count * LANES):
+                    self.scores[i] += worker.scores.data()[i]
+                for i in range(<Py_ssize_t> worker.squares.size()):
+                    self.workers[0].squares[i] += worker.squares[i]
         return 0
 
-    cdef void visit(self, int block, Worker* worker) noexcept nogil:
+    cdef void share_rows(self, int thread, int n_threads) noexcept nogil:
+        cdef Worker* worker = &self.workers[thread]
+        cdef double* scores = worker.scores.data() if thread else self.scores.data()
+        cdef double* rows = aligned(worker.eta.data())
+        cdef int block, n_blocks = self.design.n_blocks
+        if self.job != CURVATURE and not self.by_columns:
+            fill(scores, scores + <Py_ssize_t> self.scored.last * LANES, 0.0)
+        for block in range(share(n_blocks, thread, n_threads),
+                           share(n_blocks, thread + 1, n_threads)):
+            if self.runtime.interrupted(thread):
+                return
+            if self.job == CURVATURE:
+                self.store_curvature(block, worker, rows)
+            elif self.by_columns:
+                self.fill_rows(block, worker, self.kept_rows(block))
+            else:
+                self.fill_rows(block, worker, rows)
+                self.design.score(block, self.scored, rows, scores, self.squares_of(thread),
+                                  worker.scratch.data())
+
+    cdef void share_columns(self, int thread, int n_threads) noexcept nogil:
+        cdef Span span = Span(True, self.design.column_share(thread, n_threads),
+                              self.design.column_share(thread + 1, n_threads))
+        cdef double* scores = self.scores.data()
+        cdef int block
+        fill(scores + <Py_ssize_t> span.first * LANES, scores + <Py_ssize_t> span.last * LANES, 0.0)
+        for block in range(self.design.n_blocks):
+            if self.runtime.interrupted(thread):
+                return
+            self.design.score(block, span, self.kept_rows(block), scores, self.squares_of(0),
+                              self.workers[thread].scratch.data())
+
+    cdef double* kept_rows(self, int block) noexcept nogil:
+        return aligned(self.residuals.data()) + <Py_ssize_t> block * self.design.block_rows * LANES
+
+    cdef double* squares_of(self, int thread) noexcept nogil:
+        return <double*> NULL if self.job == EVALUATE else self.workers[thread].squares.data()
+
+    cdef void fill_rows(self, int block, Worker* worker, double* rows) noexcept nogil:
+        """Write what the job multiplies X by, and add it up."""
         cdef Py_ssize_t i, first = block * self.design.block_rows
         cdef int n_rows = self.design.rows_in(block)
         cdef const double* weight = &self.weight[first]
-        cdef double* curvature = &self.row_curvature[first]
-        cdef double* rows = aligned(worker.eta.data())
         cdef double* totals = worker.totals.data()
-        cdef double total = 0
-
-        if self.job == CURVATURE:
-            if not self.is_quadratic:
-                self.predict(block, worker)
-                for i in range(n_rows):
-                    curvature[i] = rows[i * LANES]
-            self.family.curvature(n_rows, &self.y[first], curvature)
-            for i in range(n_rows):
-                curvature[i] = weight[i] * max(curvature[i], self.least_curvature)
-                total += curvature[i]
-            totals[0] += total
-            return
-
         if self.job == EVALUATE:
-            self.predict(block, worker)
+            self.predict(block, worker, rows)
             self.family.evaluate(n_rows, &self.y[first], weight, rows, totals + DEVIANCE,
                                  totals + PEARSON)
         elif self.job == DIAGONAL:
             for i in range(n_rows):
-                rows[i * LANES] = curvature[i]
+                rows[i * LANES] = self.row_curvature[first + i]
         else:
             for i in range(n_rows):
                 rows[i * LANES] = weight[i]
                 rows[i * LANES + 1] = sqrt(weight[i]) * pseudo_random(first + i, 0)
                 rows[i * LANES + 2] = sqrt(weight[i]) * pseudo_random(first + i, 1)
         add_rows(n_rows, rows, totals + RESIDUAL)
-        self.design.score(
-            block, self.score_everything, rows, worker.scores.data(),
-            <double*> NULL if self.job == EVALUATE else worker.squares.data(),
-            worker.scratch.data(),
-        )
 
-    cdef void predict(self, int block, Worker* worker) noexcept nogil:
+    cdef void store_curvature(self, int block, Worker* worker, double* rows) noexcept nogil:
+        cdef Py_ssize_t i, first = block * self.design.block_rows
+        cdef int n_rows = self.design.rows_in(block)
+        cdef double* curvature = &self.row_curvature[first]
+        cdef double total = 0
+        if not self.is_quadratic:
+            self.predict(block, worker, rows)
+            for i in range(n_rows):
+                curvature[i] = rows[i * LANES]
+        self.family.curvature(n_rows, &self.y[first], curvature)
+        for i in range(n_rows):
+            curvature[i] = self.weight[first + i] * max(curvature[i], self.least_curvature)
+            total += curvature[i]
+        worker.totals[0] += total
+
+    cdef void predict(self, int block, Worker* worker, double* rows) noexcept nogil:
         start_rows(
             self.design.rows_in(block), self.intercepts.data(),
-            &self.offset[block * self.design.block_rows] if self.has_offset else NULL,
-            aligned(worker.eta.data()),
+            &self.offset[block * self.design.block_rows] if self.has_offset else NULL, rows,
         )
-        self.design.multiply(block, self.multiply_everything, self.coefs.data(),
-                             aligned(worker.eta.data()), worker.scratch.data())
+        self.design.multiply(block, self.multiplied, self.coefs.data(), rows, worker.scratch.data())
 
 
-cdef void pass_task(void* loss, int thread, int n_threads) noexcept nogil:
-    cdef Worker* worker = &(<RowLoss> loss).workers[thread]
-    cdef int block, n_blocks = (<RowLoss> loss).design.n_blocks
-    cdef Py_ssize_t count = (<RowLoss> loss).working.size()
-    if (<RowLoss> loss).score_everything:
-        count = (<RowLoss> loss).n_columns
-    fill(worker.scores.data(), worker.scores.data() + count * LANES, 0.0)
-    for block in range(share(n_blocks, thread, n_threads), share(n_blocks, thread + 1, n_threads)):
-        if (<RowLoss> loss).runtime.interrupted(thread):
-            return
-        (<RowLoss> loss).visit(block, worker)
+cdef void rows_task(void* loss, int thread, int n_threads) noexcept nogil:
+    (<RowLoss> loss).share_rows(thread, n_threads)
+
+
+cdef void columns_task(void* loss, int thread, int n_threads) noexcept nogil:
+    (<RowLoss> loss).share_columns(thread, n_threads)
 
 
 cdef vectorized start_rows(int n_rows, const double* intercepts, const double* offset,

@@ -1,6 +1,7 @@
 cimport cython
 from libcpp.vector cimport vector
 
+from .conditions cimport Conditions
 from .loss cimport Loss
 
 
@@ -14,7 +15,7 @@ cdef struct Sighting:
 @cython.final
 cdef class Screen:
     cdef Loss loss
-    cdef const double[::1] penalty, allowance
+    cdef Conditions conditions
     cdef vector[double] inverse_penalty
 
     cdef void reset(self) noexcept nogil

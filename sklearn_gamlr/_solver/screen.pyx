@@ -13,21 +13,19 @@ cdef double NEAR = 0.97
 
 @cython.final
 cdef class Screen:
-    """`penalty` is 0 for a free column and infinite for one that may not enter.
 
-    A column's KKT violation may be `allowance` times a segment's tolerance.
-    """
-
-    def __init__(self, Loss loss, penalty, allowance):
-        self.loss, self.penalty, self.allowance = loss, penalty, allowance
-        self.inverse_penalty.resize(loss.n_columns)
+    def __init__(self, Conditions conditions):
+        self.loss, self.conditions = conditions.loss, conditions
+        self.inverse_penalty.resize(self.loss.n_columns)
         self.reset()
 
     cdef void reset(self) noexcept nogil:
         """Empty the working set. `inverse_penalty` is 0 for all but candidates to join it."""
+        cdef double penalty
         cdef int j
         for j in range(self.loss.n_columns):
-            self.inverse_penalty[j] = 1 / self.penalty[j] if self.penalty[j] > 0 else 0
+            penalty = self.conditions.penalty[j]
+            self.inverse_penalty[j] = 1 / penalty if penalty > 0 else 0
         self.loss.working.clear()
 
     cdef int admit(self, const vector[int]& columns) except -1 nogil:
@@ -51,8 +49,8 @@ cdef class Screen:
             for k in range(LANES):
                 excess += max(fabs(score[j * LANES + k]) * inverse - alpha[k], 0.0)
             for k in range(count if excess > 0 else 0):
-                excess = fabs(score[j * LANES + k]) - alpha[k] * self.penalty[j]
-                allowance = max(lanes[k].tolerance * self.allowance[j], floor)
+                excess = fabs(score[j * LANES + k]) - alpha[k] * self.conditions.penalty[j]
+                allowance = max(lanes[k].tolerance * self.conditions.allowance[j], floor)
                 worst[k] = max(worst[k], excess / allowance)
         for k in range(count):
             lanes[k].violated = worst[k] > 1

@@ -7,14 +7,14 @@ from libcpp.algorithm cimport lower_bound
 from libcpp.vector cimport vector
 
 from .block cimport Block, add_by_lanes, add_pairs, add_squares, add_sums, gather, scatter
-from .design cimport Design, GramPart
+from .design cimport Design, GramPart, Span
 from .runtime cimport Runtime
 from .simd cimport LANES
 
 
 cdef enum:
-    # A block's residuals, by lane, then fill half of a typical level-2 cache.
-    BLOCK_ROWS = 4096
+    # A block's residuals, by lane, then fit in a typical level-2 cache.
+    BLOCK_ROWS = 8192
 
 
 @cython.final
@@ -73,15 +73,13 @@ cdef class SparseDesign(Design):
         c = self.values[self.find(start, stop, typical[2])]
         return max(min(a, b), min(max(a, b), c))
 
-    cdef Block view(self, int first, int last, bint everything) noexcept nogil:
-        """The entries in blocks `first` up to `last`."""
+    cdef Block view(self, int block, Span span) noexcept nogil:
         cdef const int* columns = NULL
-        if not everything:
+        if not span.everything:
             columns = self.working.data()
         return Block(
-            &self.starts[first, 0], &self.starts[last, 0], &self.rows[0], &self.values[0],
-            self.shift.data(), first * self.block_rows, columns,
-            self.n_columns if everything else <int> self.working.size(),
+            &self.starts[block, 0], &self.starts[block + 1, 0], &self.rows[0], &self.values[0],
+            self.shift.data(), block * self.block_rows, columns, span.first, span.last,
         )
 
     cdef int select(self, const vector[int]& columns, int first) except -1 nogil:
@@ -132,23 +130,34 @@ cdef class SparseDesign(Design):
             most = max(most, count)
         return 2 * (most + self.block_rows + 1)
 
-    cdef void multiply(self, int block, bint everything, const double* coef, double* eta,
+    cdef void multiply(self, int block, Span span, const double* coef, double* eta,
                        double* scratch) noexcept nogil:
-        scatter(self.view(block, block + 1, everything), coef, eta)
+        scatter(self.view(block, span), coef, eta)
 
-    cdef void score(self, int block, bint everything, const double* residual, double* score,
+    cdef void score(self, int block, Span span, const double* residual, double* score,
                     double* squares, double* scratch) noexcept nogil:
-        cdef Block x = self.view(block, block + 1, everything)
+        cdef Block x = self.view(block, span)
         gather(x, residual, score)
         if squares != NULL:
             add_squares(x, residual, squares)
+
+    cdef int column_share(self, int thread, int n_threads) noexcept nogil:
+        cdef Py_ssize_t overhead = 12 * self.n_blocks, middle, low = 0, high = self.n_columns
+        cdef double goal = (self.entries + overhead * self.n_columns) * thread / n_threads
+        while low < high:
+            middle = (low + high) // 2
+            if self.starts[0, middle] + overhead * middle < goal:
+                low = middle + 1
+            else:
+                high = middle
+        return low
 
     cdef int gram(self, GramPart whole, Runtime runtime) except -1 nogil:
         self.by_lanes = self.lanes_cost(whole.first) < self.pairs_cost(whole.first)
         return Design.gram(self, whole, runtime)
 
     cdef void gram_block(self, int block, GramPart* part, double* scratch) noexcept nogil:
-        cdef Block x = self.view(block, block + 1, False)
+        cdef Block x = self.view(block, self.span(False))
         add_sums(x, part)
         if self.by_lanes:
             add_by_lanes(x, self.rows_in(block), part, scratch)

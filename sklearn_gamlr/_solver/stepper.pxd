@@ -13,7 +13,6 @@ cdef class Stepper:
     cdef ResidualForm residual_form
     cdef bint has_curvature, needs_rank, is_stiff
     cdef double waste, sweeps
-    cdef readonly int n_hessians
 
     cdef void forget(self) noexcept nogil
     cdef bint is_worn(self) noexcept nogil

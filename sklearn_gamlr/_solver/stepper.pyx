@@ -7,6 +7,7 @@ when those rounds have cost as much as a new one would.
 cimport cython
 from libc.math cimport log
 
+from .conditions cimport Conditions
 from .row_loss cimport RowLoss
 
 # The factor by which a round shrinks violations even with a new Hessian,
@@ -23,8 +24,9 @@ cdef int PATIENCE = 15
 @cython.final
 cdef class Stepper:
 
-    def __init__(self, Loss loss, double memory):
-        self.loss, self.descent, self.sweeps = loss, Descent(), 6
+    def __init__(self, Conditions conditions, double memory):
+        loss = conditions.loss
+        self.loss, self.descent, self.sweeps = loss, Descent(conditions), 6
         self.descent.model = self.gram_form = GramForm(loss, memory)
         if isinstance(loss, RowLoss):
             self.residual_form = ResidualForm(loss)
@@ -33,7 +35,7 @@ cdef class Stepper:
         """Drop the Hessian."""
         self.has_curvature, self.waste = False, 0
         self.descent.model.forget()
-        self.descent.slack.assign(self.descent.slack.size(), 0.0)
+        self.descent.conditions.slack.assign(self.descent.conditions.slack.size(), 0.0)
 
     cdef bint is_worn(self) noexcept nogil:
         """Whether the next `prepare` should be given a new point."""
@@ -58,7 +60,6 @@ cdef class Stepper:
             self.forget()
             self.loss.set_curvature(fresh, least_curvature)
             self.has_curvature = True
-            self.n_hessians += 1
         if self.prefers_gram() != self.descent.model.can_solve:
             self.descent.model.forget()
             with gil:
@@ -71,8 +72,11 @@ cdef class Stepper:
 
     cdef int step(self, Point* point, const double* signs, double damping) except -1 nogil:
         cdef bint exact = self.is_exact()
-        self.descent.minimize(point, signs, damping, 0 if self.loss.is_quadratic else BEST_RATE,
-                              0 if exact else PATIENCE)
+        if self.loss.is_quadratic:
+            # The model is the loss itself, and with a factor its exact minimum costs no more.
+            self.descent.minimize(point, signs, damping, 1e-7 if exact else 0.1, 0, 0)
+        else:
+            self.descent.minimize(point, signs, damping, 0.1, BEST_RATE, 0 if exact else PATIENCE)
         if not exact:
             self.sweeps += 0.1 * (self.descent.sweeps - self.sweeps)
             self.is_stiff |= self.descent.model.can_solve and self.descent.sweeps > PATIENCE

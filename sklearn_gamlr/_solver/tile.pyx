@@ -62,6 +62,8 @@ cdef inline void copy_from(const floating* data, const Source* source, int first
             x, out = data + i * down, tile.data + i * tile.stride
             for j in range(tile.n_columns):
                 column = first + j if columns == NULL else columns[first + j]
+                if columns != NULL:
+                    prefetch(x + 2 * down + column * across)
                 out[j] = (x[column * across] - (0 if shift == NULL else shift[column])) * value
 
 

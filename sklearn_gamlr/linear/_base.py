@@ -8,11 +8,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._columns import are_same, names_of
 from .._inputs import Floats, as_matrix
 from ._fit import fit_path
 from ._options import Options
 from ._path import GammaLassoPath
-from ._predict import linear_predictor
+from ._predict import add_offset, product
 from ._problem import make_problem
 from ._summary import Summary
 
@@ -31,17 +32,15 @@ class BaseGammaLasso(BaseEstimator):
         options = Options(
             **{name: state[name] for name in Options.__annotations__ if name in state}
         )
-        matrix = as_matrix(X)
-        # The names are read by a copy, so that a fit that fails leaves this model whole.
-        reader = BaseEstimator()
-        validate_data(reader, X, skip_check_array=True)
-        names = getattr(reader, "feature_names_in_", None)
+        matrix, names = as_matrix(X), names_of(X)
         problem = make_problem(
             matrix, names, y, sample_weight, offset, family, options, class_weight
         )
         self.path_, index = fit_path(problem, options)
         state.pop("feature_names_in_", None)
-        state.update(vars(reader), n_features_in_=matrix.shape[1])
+        if names is not None:
+            self.feature_names_in_ = names
+        self.n_features_in_ = matrix.shape[1]
         self.alphas_, self.n_iter_ = self.path_.alphas, max(int(self.path_.n_iter.max()), 1)
         self._use_segment(index, options.criterion if options.alpha is None else None)
         return self
@@ -52,14 +51,15 @@ class BaseGammaLasso(BaseEstimator):
         self._selected_by = criterion
 
     def _linear_predictor(self, X: Any, offset: Any) -> Floats:
-        check_is_fitted(self)
-        matrix = as_matrix(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        path = self.path_
-        return linear_predictor(
-            matrix, path.feature_names, self.coef_.ravel(), self.intercept_, offset,
-            path._needs_offset,
-        )  # fmt: skip
+        # scikit-learn's checks take longer than a row's prediction, so they only complain.
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        names = names_of(X)
+        if not are_same(names, self.path_.feature_names):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        eta = product(X, self.coef_.ravel(), names, type(self).__name__)
+        eta += self.intercept_
+        return add_offset(eta, offset, self.path_._needs_offset)
 
     def reselect(self, choice: str | int) -> Self:
         """Return a fitted copy at another segment of the same path, with no refit.

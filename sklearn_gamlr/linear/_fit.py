@@ -92,10 +92,7 @@ class _Run:
             most_df = self.problem.sample_size - 1 - self.options.fit_intercept
             if self.problem.classes is not None:
                 least_deviance = (1 - SEPARATED) * self.solver.null_deviance
-        tolerances = self.options.tol * alphas
-        if alphas[-1] == 0:
-            tolerances[alphas == 0] = self.solver.exact_tolerance()
-        return self.solver.extend(alphas, tolerances, most_df, least_deviance)
+        return self.solver.extend(alphas, self.options.tol, most_df, least_deviance)
 
     def _go_on(self, reserve: Floats) -> None:
         """Lengthen the path a segment at a time, solving them in batches."""
@@ -140,7 +137,6 @@ class _Run:
 
     def select_and_polish(self) -> int:
         """Polishing can change a segment's df, and so the selection."""
-        alphas = self.solver.segments.statistics()[0]
         while True:
             criteria = self.criteria()
             if not criteria.converged.any():
@@ -152,7 +148,7 @@ class _Run:
                 index = criteria.select(self.options.criterion)
             else:
                 index = int(np.flatnonzero(criteria.converged)[-1])
-            if not (alphas[index] > 0 and self.solver.polish(index, POLISHED * alphas[index])):
+            if not self.solver.polish(index, POLISHED):
                 return index
 
     def path(self) -> GammaLassoPath:

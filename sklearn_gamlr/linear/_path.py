@@ -12,7 +12,7 @@ from .._inputs import Floats, as_matrix, require_finite
 from .._public import public
 from ._criteria import Criteria
 from ._options import CRITERIA, FAMILIES
-from ._predict import linear_predictor
+from ._predict import add_offset, require_width
 from ._problem import Problem
 from ._summary import Summary
 from ._weights import AMBIGUOUS
@@ -137,8 +137,7 @@ class GammaLassoPath:
         predictions : ndarray of shape (n_samples, n_segments)
         """
         names, X, coefs = names_of(X), as_matrix(X), self.coefs
-        if X.shape[1] != coefs.shape[1]:
-            raise ValueError(f"X has {X.shape[1]} columns, but the path has {coefs.shape[1]}.")
+        require_width(X, coefs.shape[1], "the path")
         if names is not None and self.feature_names is not None:
             for position in np.flatnonzero(names != self.feature_names):
                 raise ValueError(
@@ -149,9 +148,7 @@ class GammaLassoPath:
         used = np.union1d(coefs.indices, [0])
         if 2 * len(used) < X.shape[1]:
             X, coefs = X[:, used], coefs[:, used]
-        eta = linear_predictor(
-            X, None, coefs.T.toarray(), self.intercepts, offset, self._needs_offset
-        )
+        eta = add_offset(X @ coefs.T.toarray() + self.intercepts, offset, self._needs_offset)
         return eta if link else FAMILIES[self.family].mean(eta)
 
     def summary(self) -> Summary:

@@ -6,31 +6,56 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._columns import Names
-from .._inputs import Floats, Matrix, as_vector, require_finite
-
-# float32 is widened this many numbers at a time, which stay in the cache.
-CHUNK = 2**16
+from .._inputs import Floats, Matrix, as_matrix, as_vector, require_finite
+from .._solver.product import rows_product, single_product
 
 
-def linear_predictor(
-    X: Matrix, names: Names, coef: Floats, intercept: Any, offset: Any, needs_offset: bool
-) -> Floats:
-    """X @ coef + intercept + offset in float64, for one model or for a column of each."""
-    if needs_offset and offset is None:
+def product(X: Any, coef: Floats, names: Names, model: str) -> Floats:
+    """Users' X times coef, in float64."""
+    eta = None
+    if _is_plain_csr(X) and X.shape[1] == len(coef):
+        eta = rows_product(X, coef)
+    if eta is None:
+        X = as_matrix(X)
+        require_width(X, len(coef), model)
+        eta = _multiply(X, coef)
+    # NaN or infinity anywhere in a row spoils its product, so X itself needs no scan.
+    if not np.isfinite(eta).all():
+        require_finite(X, names)
+    return eta
+
+
+def require_width(X: Matrix, n_columns: int, model: str) -> None:
+    if X.shape[1] != n_columns:
+        raise ValueError(
+            f"X has {X.shape[1]} features, but {model} is expecting {n_columns} features as input."
+        )
+
+
+def add_offset(eta: Floats, offset: Any, needs_offset: bool) -> Floats:
+    """Add the offset, in place, to one model's linear predictor or to a column of each."""
+    if offset is not None:
+        eta.T[...] += as_vector(offset, len(eta), "offset")
+    elif needs_offset:
         raise ValueError(
             "This model was fitted with an offset, so it needs offset= to predict. Scorers and "
             "cross_val_predict never pass it: with those, put it in X and set offset_column."
         )
-    with np.errstate(invalid="ignore", over="ignore"):
-        if sp.issparse(X) or X.dtype == np.float64:
-            eta = X @ coef
-        else:
-            rows = max(CHUNK // X.shape[1], 16)
-            eta = np.concatenate([X[at : at + rows] @ coef for at in range(0, len(X), rows)])
-    # NaN or infinity anywhere in a row spoils its product, so X itself needs no scan.
-    if not np.isfinite(eta).all():
-        require_finite(X, names)
-    eta += intercept
-    if offset is not None:
-        eta.T[...] += as_vector(offset, len(eta), "offset")
     return eta
+
+
+def _is_plain_csr(X: Any) -> bool:
+    return (
+        isinstance(X, sp.csr_array | sp.csr_matrix)
+        and X.ndim == 2
+        and X.shape[0] > 0
+        and X.data.dtype in (np.float64, np.float32)
+        and X.indices.dtype == X.indptr.dtype
+    )
+
+
+def _multiply(X: Matrix, coef: Floats) -> Floats:
+    if X.dtype == np.float32 and not sp.issparse(X):
+        return single_product(X, coef)
+    with np.errstate(invalid="ignore", over="ignore"):
+        return X @ coef

@@ -1,0 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+def single_product(X: NDArray[np.float32], coef: NDArray[np.float64]) -> NDArray[np.float64]: ...
+def rows_product(X: csr_array, coef: NDArray[np.float64]) -> NDArray[np.float64] | None: ...
