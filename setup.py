@@ -7,11 +7,10 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 if sys.platform == "win32":
-    openmp, compile_args = [], ["/O2", "/openmp"]
+    compile_args, link_args = ["/O2"], []
 else:
-    # Apple's compiler ships without OpenMP; the solver then runs on one thread.
-    openmp = [] if sys.platform == "darwin" else ["-fopenmp"]
-    compile_args = ["-O3", "-g0", "-fno-math-errno", *openmp]
+    link_args = ["-pthread"]
+    compile_args = ["-std=c++17", "-O3", "-g0", "-fno-math-errno", *link_args]
     # GCC vectorizes neither a loop that compares numbers, if that may trap, nor
     # a loop over the solver's eight lanes, if it has unrolled it first.
     compile_args += [
@@ -25,7 +24,7 @@ solver = Extension(
     ["sklearn_gamlr/_solver/*.pyx"],
     language="c++",
     extra_compile_args=compile_args,
-    extra_link_args=openmp,
+    extra_link_args=link_args,
 )
 
 setup(

@@ -107,7 +107,7 @@ cdef class Descent:
             self.seen[j] -= self.model.diagonal[j] * (moved - self.coef[j])
             self.model.move(j, moved - self.coef[j])
             self.coef[j] = moved
-            if j % 64 == 0 and self.model.loss.runtime.interrupted(0):
+            if j % 64 == 0 and self.model.loss.runtime.interrupted():
                 break
         return worst
 

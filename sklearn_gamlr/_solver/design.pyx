@@ -138,7 +138,7 @@ cdef void gram_task(void* context, int thread, int n_threads) noexcept nogil:
             part.gram, part.stride = job.copies[thread].data(), part.last
             part.sums = part.gram + <Py_ssize_t> (part.last - part.first) * part.last
     for block in range(start, stop):
-        if (<Runtime> job.runtime).interrupted(thread):
+        if (<Runtime> job.runtime).interrupted():
             return
         (<Design> job.design).gram_block(block, &part, aligned(job.scratch[thread].data()))
 

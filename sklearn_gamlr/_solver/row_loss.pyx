@@ -208,7 +208,7 @@ cdef class RowLoss(Loss):
             fill(scores, scores + <Py_ssize_t> self.scored.last * LANES, 0.0)
         for block in range(share(n_blocks, thread, n_threads),
                            share(n_blocks, thread + 1, n_threads)):
-            if self.runtime.interrupted(thread):
+            if self.runtime.interrupted():
                 return
             if self.job == CURVATURE:
                 self.store_curvature(block, worker, rows)
@@ -226,7 +226,7 @@ cdef class RowLoss(Loss):
         cdef int block
         fill(scores + <Py_ssize_t> span.first * LANES, scores + <Py_ssize_t> span.last * LANES, 0.0)
         for block in range(self.design.n_blocks):
-            if self.runtime.interrupted(thread):
+            if self.runtime.interrupted():
                 return
             self.design.score(block, span, self.kept_rows(block), scores, self.squares_of(0),
                               self.workers[thread].scratch.data())

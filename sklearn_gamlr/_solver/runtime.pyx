@@ -1,7 +1,11 @@
 """A fit's threads, and its way out on Ctrl-C.
 
-The solver splits rows among OpenMP threads, each of which calls BLAS. BLAS's own
+The solver splits each pass among threads, each of which may call BLAS. BLAS's own
 threads would only compete with them, so they are off while any fit is running.
+
+These are not OpenMP threads. A fit has hundreds of short parallel steps, and OpenMP
+spins at each until all its threads arrive: on busy cores that made fits twenty times
+slower. Here a part that no helper has claimed is simply done by the caller.
 """
 
 import os
@@ -14,34 +18,34 @@ from threadpoolctl import ThreadpoolController
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.time cimport time
-from cython.parallel cimport prange
 from libc.math cimport INFINITY, fabs
 
 
-cdef extern from *:
-    """
-    #ifdef _OPENMP
-    #include <omp.h>
-    #else
-    #define omp_get_max_threads() 1
-    #endif
-    """
-    int omp_get_max_threads() nogil
+cdef extern from "<thread>" nogil:
+    cdef cppclass Microseconds "std::chrono::microseconds":
+        Microseconds(int)
+    void sleep_for "std::this_thread::sleep_for"(Microseconds)
+    void give_way "std::this_thread::yield"()
+
+
+cdef extern from "pythread.h" nogil:
+    unsigned long PyThread_get_thread_ident()
 
 
 cdef double POLL_SECONDS = 0.05
-# Nanoseconds of work that repay waking one more thread.
+# A waiting thread stays alert this long, and then naps between looks.
+cdef double ALERT_SECONDS = 0.002
+# Nanoseconds of work that repay one more thread.
 cdef double THREAD_COST = 30e3
 
 cdef int running_fits = 0
-cdef bint forked = False
 cdef list blas_threads = []
 cdef object lock = threading.Lock()
 
 
 @cache
-def _blas_libraries():
-    return ThreadpoolController().select(user_api="blas").lib_controllers
+def _libraries(user_api):
+    return ThreadpoolController().select(user_api=user_api).lib_controllers
 
 
 @cache
@@ -50,16 +54,16 @@ def _cores():
 
 
 def _restore_blas():
-    for library, count in zip(_blas_libraries(), blas_threads):
+    for library, count in zip(_libraries("blas"), blas_threads):
         library.set_num_threads(count)
 
 
 def _after_fork():
-    # GNU OpenMP's threads do not survive a fork, and a child that waits for them hangs.
-    global forked, lock, running_fits
+    """Fits that other threads were running do not exist in the child."""
+    global lock, running_fits
     if running_fits:
         _restore_blas()
-    forked, lock, running_fits = True, threading.Lock(), 0
+    lock, running_fits = threading.Lock(), 0
 
 
 if hasattr(os, "register_at_fork"):
@@ -67,27 +71,31 @@ if hasattr(os, "register_at_fork"):
 
 
 cdef class Runtime:
-    """Context manager around one fit. Outside its `with` block it has one thread."""
-
-    def __init__(self):
-        self.max_threads = 1
-        self.polled_at = time()
+    """Context manager around one fit. It takes no more threads than any pool is allowed."""
 
     def __enter__(self):
         global running_fits, blas_threads
-        limit = 1 if forked else min(omp_get_max_threads(), _cores())
+        limits = [_cores()] + [library.get_num_threads() for library in _libraries("openmp")]
+        self.owner, self.polled_at = PyThread_get_thread_ident(), time()
         with lock:
             if running_fits == 0:
-                blas_threads = [library.get_num_threads() for library in _blas_libraries()]
-                for library in _blas_libraries():
+                blas_threads = [library.get_num_threads() for library in _libraries("blas")]
+                for library in _libraries("blas"):
                     library.set_num_threads(1)
             running_fits += 1
-            self.max_threads = min(limit, min(blas_threads, default=limit))
+            self.max_threads = min(limits + blas_threads)
         return self
 
     def __exit__(self, *_):
         global running_fits
+        cdef Thread* helper
         self.max_threads = 1
+        self.is_closing.store(True)
+        with nogil:
+            for helper in self.helpers:
+                helper.join()
+                del helper
+            self.helpers.clear()
         with lock:
             running_fits -= 1
             if running_fits == 0:
@@ -104,29 +112,65 @@ cdef class Runtime:
         return <int> max(1.0, min(cost / THREAD_COST, <double> min(available, n_parts)))
 
     cdef int run(self, Task task, void* context, int n_threads) except -1 nogil:
-        """Call the task once for each thread, and wait for them all."""
-        cdef int thread
-        if n_threads == 1:
-            task(context, 0, 1)
-        else:
-            for thread in prange(n_threads, num_threads=n_threads, schedule="static"):
-                task(context, thread, n_threads)
+        """Call the task once for each `thread` number, on whichever threads are free."""
+        cdef double since
+        self.helpers.reserve(n_threads - 1)
+        while <int> self.helpers.size() < n_threads - 1:
+            self.helpers.push_back(new Thread(help_out, <void*> self))
+        self.task, self.context, self.n_parts = task, context, n_threads
+        self.unfinished.store(n_threads)
+        self.unclaimed.store(n_threads)
+        while self.claim():
+            pass
+        since = time()
+        while self.unfinished.load():
+            self.interrupted()
+            wait(since)
         return self.check()
 
-    cdef bint interrupted(self, int thread) noexcept nogil:
-        """Whether a task should give up. Only thread 0 can run Python's signal handlers."""
-        if thread == 0 and not self.stopped and fabs(time() - self.polled_at) > POLL_SECONDS:
+    cdef bint claim(self) noexcept nogil:
+        """Do one part of the task, if any is left."""
+        cdef int left = self.unclaimed.load()
+        while left:
+            if self.unclaimed.compare_exchange_weak(left, left - 1):
+                self.task(self.context, self.n_parts - left, self.n_parts)
+                self.unfinished.fetch_sub(1)
+                return True
+        return False
+
+    cdef bint interrupted(self) noexcept nogil:
+        """Whether a task should give up. Only the caller can run Python's signal handlers."""
+        if (not self.stopped.load() and PyThread_get_thread_ident() == self.owner
+                and fabs(time() - self.polled_at) > POLL_SECONDS):
             with gil:
                 try:
                     PyErr_CheckSignals()
                 except BaseException as error:
-                    self.error, self.stopped = error, True
+                    self.error = error
+                    self.stopped.store(True)
             self.polled_at = time()
-        return self.stopped
+        return self.stopped.load()
 
     cdef int check(self) except -1 nogil:
         """Raise what a signal handler raised, if anything."""
-        if self.interrupted(0):
+        if self.interrupted():
             with gil:
-                raise self.error
+                error, self.error = self.error, None    # Keeping it would keep the fit's memory.
+                raise error
         return 0
+
+
+cdef void help_out(void* runtime) noexcept nogil:
+    cdef double since = time()
+    while not (<Runtime> runtime).is_closing.load():
+        if (<Runtime> runtime).claim():
+            since = time()
+        else:
+            wait(since)
+
+
+cdef void wait(double since) noexcept nogil:
+    if fabs(time() - since) < ALERT_SECONDS:
+        give_way()
+    else:
+        sleep_for(Microseconds(50))
