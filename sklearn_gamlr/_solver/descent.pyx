@@ -63,7 +63,10 @@ cdef class Descent:
             exact = self.model.can_solve and self.sweeps >= patience
             if not self.model.can_solve:
                 memcpy(&self.history[self.sweeps % MEMORY * size], self.coef, size * sizeof(double))
-            worst = self.sweep(1 if exact else max(0.5 * goal, 1.0), exact)
+            # In the Gram form a look is far cheaper than a move, so small moves are skipped.
+            worst = self.sweep(
+                max(0.5 * goal, 1.0) if self.model.can_solve and not exact else 1, exact
+            )
             self.sweeps += 1
             if exact:
                 if worst == 0 and self.sweeps > patience + 1:
@@ -95,14 +98,16 @@ cdef class Descent:
         """Minimize over each coefficient that is off by over `goal` tolerances; give the worst."""
         cdef int j
         cdef double worst = 0, score, excess, moved
+        # When sweeps are slow to converge, each move falls short, and it pays to overshoot.
+        cdef double reach = 1.3 if self.sweeps > 1 and not self.model.can_solve else 1
         for j in range(self.model.size):
             score = self.seen[j] = self.model.partial(j)
             excess = violation(self.coef[j], score, self.threshold[j])
             if excess <= goal * self.tolerance[j] or (entering_only and self.coef[j] != 0):
                 continue
             worst = max(worst, excess / self.tolerance[j])
-            moved = score + self.model.diagonal[j] * self.coef[j]
-            moved = copysign(max(fabs(moved) - self.threshold[j], 0.0), moved)
+            moved = reach * score + self.model.diagonal[j] * self.coef[j]
+            moved = copysign(max(fabs(moved) - reach * self.threshold[j], 0.0), moved)
             moved /= self.model.diagonal[j]
             self.seen[j] -= self.model.diagonal[j] * (moved - self.coef[j])
             self.model.move(j, moved - self.coef[j])

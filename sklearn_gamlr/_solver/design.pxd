@@ -38,6 +38,7 @@ cdef class Design:
                     double* squares, double* scratch) noexcept nogil
     cdef int column_share(self, int thread, int n_threads) noexcept nogil
     cdef void gram_block(self, int block, GramPart* part, double* scratch) noexcept nogil
+    cdef int prepare_sweeps(self) except -1 nogil
     cdef double dot(self, int position, const double* values) noexcept nogil
     cdef void add(self, int position, double factor, const double* weight,
                   double* values) noexcept nogil

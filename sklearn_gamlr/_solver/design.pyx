@@ -58,6 +58,10 @@ cdef class Design:
     cdef void gram_block(self, int block, GramPart* part, double* scratch) noexcept nogil:
         """Add one block's rows to a part of the Gram."""
 
+    cdef int prepare_sweeps(self) except -1 nogil:
+        """Get ready for many calls of `dot` and `add` on the present working set."""
+        return 0
+
     cdef double dot(self, int position, const double* values) noexcept nogil:
         """x' values, for one working column x."""
         return 0

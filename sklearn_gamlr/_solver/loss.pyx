@@ -104,6 +104,8 @@ cdef class Loss:
             pivot.push_back(self.pivot(j))
             scale.push_back(self.scale[self.working[j]])
         for i in range(first, size):
+            if i % 256 == 0:
+                self.runtime.check()
             row = gram + <Py_ssize_t> i * stride
             own, excess = total * pivot[i], total * (mean[i] - pivot[i])
             factor = scale[i] / self.total_weight

@@ -28,10 +28,16 @@ cdef class GramForm(Quadratic):
     cdef Cholesky factor
 
 
+cdef struct Column:
+    double scale, pivot
+    double total    # of curvature times the stored values
+
+
 @cython.final
 cdef class ResidualForm(Quadratic):
     cdef RowLoss rows
     cdef vector[double] change
-    cdef double change_total, pivot_total
+    cdef vector[Column] columns
+    cdef double change_total, pivot_total, curvature_total, per_weight
 
     cdef double energy(self) noexcept nogil

@@ -74,6 +74,7 @@ cdef class GramForm(Quadratic):
         self.diagonal.resize(size)
         # Mirror the new rows, a cache line's width at a time.
         for start in range(self.size, size, 8):
+            self.loss.runtime.check()
             for j in range(min(start + 8, size)):
                 for i in range(max(start, j + 1), min(start + 8, size)):
                     gram[j * stride + i] = gram[i * stride + j]
@@ -119,9 +120,17 @@ cdef class ResidualForm(Quadratic):
         self.loss = self.rows = loss
 
     cdef int extend(self) except -1 nogil:
+        cdef int j, size = self.loss.working.size()
         self.change.resize(self.rows.design.n_rows)
-        self.diagonal.resize(self.loss.working.size())
+        self.diagonal.resize(size)
+        self.columns.resize(size)
         self.rows.diagonal(self.diagonal.data())
+        self.rows.design.prepare_sweeps()
+        self.curvature_total = self.loss.curvature * self.loss.total_weight
+        self.per_weight = 1 / self.loss.total_weight
+        for j in range(size):
+            self.columns[j] = Column(self.loss.scale[self.loss.working[j]], self.loss.pivot(j),
+                                     self.curvature_total * self.loss.curvature_mean[j])
         return Quadratic.extend(self)
 
     cdef void begin(self) noexcept nogil:
@@ -129,23 +138,17 @@ cdef class ResidualForm(Quadratic):
         self.change_total = self.pivot_total = 0
 
     cdef double partial(self, int j) noexcept nogil:
-        cdef double total = self.loss.curvature * self.loss.total_weight
-        cdef double product = (
-            self.rows.design.dot(j, self.change.data())
-            - self.pivot_total * total * self.loss.curvature_mean[j]
-            - self.loss.pivot(j) * (self.change_total - self.pivot_total * total)
-        )
-        return self.score[j] - (
-            product * self.loss.scale[self.loss.working[j]] / self.loss.total_weight
+        cdef Column column = self.columns[j]
+        return self.score[j] - column.scale * self.per_weight * (
+            self.rows.design.dot(j, self.change.data()) - self.pivot_total * column.total
+            - column.pivot * (self.change_total - self.pivot_total * self.curvature_total)
         )
 
     cdef void move(self, int j, double step) noexcept nogil:
-        step *= self.loss.scale[self.loss.working[j]]
+        step *= self.columns[j].scale
         self.rows.design.add(j, step, self.rows.row_curvature.data(), self.change.data())
-        self.pivot_total += step * self.loss.pivot(j)
-        self.change_total += (
-            step * self.loss.curvature_mean[j] * self.loss.curvature * self.loss.total_weight
-        )
+        self.pivot_total += step * self.columns[j].pivot
+        self.change_total += step * self.columns[j].total
 
     cdef double energy(self) noexcept nogil:
         """The quadratic term of the model, for the moves so far."""

@@ -1,4 +1,4 @@
-"""Sparse X in compressed columns. The working set is read in place, never copied."""
+"""Sparse X in compressed columns."""
 
 import numpy as np
 
@@ -29,8 +29,12 @@ cdef class SparseDesign(Design):
     cdef const double[::1] values
     cdef Py_ssize_t[:, ::1] starts      # of each column's entries in each block
     cdef double entries
-    cdef vector[double] before          # entries before each working column, and in all
+    cdef vector[Py_ssize_t] before      # entries before each working column, and in all
     cdef bint by_lanes                  # how the Gram in progress is formed
+    # Sweeps visit short columns one after another, far faster if they lie side by side.
+    cdef vector[int] packed_rows
+    cdef vector[double] packed_values
+    cdef int n_packed
 
     def __init__(self, X, const double[::1] weight, typical_rows):
         cdef const Py_ssize_t[::1] indptr = X.indptr.astype(np.intp, copy=False)
@@ -85,7 +89,11 @@ cdef class SparseDesign(Design):
     cdef int select(self, const vector[int]& columns, int first) except -1 nogil:
         cdef int j
         self.working = columns
-        self.before.assign(1, 0.0)
+        if first == 0:
+            self.n_packed = 0
+            self.packed_rows.clear()
+            self.packed_values.clear()
+        self.before.assign(1, 0)
         for j in self.working:
             self.before.push_back(
                 self.before.back() + self.starts[self.n_blocks, j] - self.starts[0, j]
@@ -114,7 +122,7 @@ cdef class SparseDesign(Design):
         return cost
 
     cdef double sweep_cost(self) noexcept nogil:
-        return 1.8 * self.before.back() + 30.0 * self.working.size()
+        return 1.3 * self.before.back() + 30.0 * self.working.size()
 
     cdef Py_ssize_t scratch_size(self, bint for_gram) noexcept nogil:
         cdef Py_ssize_t most = 0, count
@@ -164,26 +172,35 @@ cdef class SparseDesign(Design):
         else:
             add_pairs(x, self.rows_in(block), part, scratch)
 
+    cdef int prepare_sweeps(self) except -1 nogil:
+        cdef Py_ssize_t at, position, j
+        self.packed_rows.reserve(<size_t> self.before.back())
+        self.packed_values.reserve(<size_t> self.before.back())
+        for position in range(self.n_packed, <Py_ssize_t> self.working.size()):
+            j = self.working[position]
+            for at in range(self.starts[0, j], self.starts[self.n_blocks, j]):
+                self.packed_rows.push_back(self.rows[at])
+                self.packed_values.push_back(self.values[at] - self.shift[j])
+        self.n_packed = self.working.size()
+        return 0
+
     cdef double dot(self, int position, const double* values) noexcept nogil:
-        cdef int j = self.working[position]
-        cdef Py_ssize_t at = self.starts[0, j], stop = self.starts[self.n_blocks, j]
-        cdef const int* rows = &self.rows[0]
-        cdef const double* x = &self.values[0]
-        cdef double even = 0, odd = 0, shift = self.shift[j]
-        while at + 1 < stop:    # Two sums halve the wait for each addition.
-            even += (x[at] - shift) * values[rows[at]]
-            odd += (x[at + 1] - shift) * values[rows[at + 1]]
+        cdef Py_ssize_t at = self.before[position], stop = self.before[position + 1]
+        cdef const int* rows = self.packed_rows.data()
+        cdef const double* x = self.packed_values.data()
+        # Two sums halve the wait for each addition. A working column is never empty.
+        cdef double even = x[at] * values[rows[at]] * ((stop - at) & 1), odd = 0
+        at += (stop - at) & 1
+        while at < stop:
+            even += x[at] * values[rows[at]]
+            odd += x[at + 1] * values[rows[at + 1]]
             at += 2
-        if at < stop:
-            even += (x[at] - shift) * values[rows[at]]
         return even + odd
 
     cdef void add(self, int position, double factor, const double* weight,
                   double* values) noexcept nogil:
-        cdef int j = self.working[position]
-        cdef const int* rows = &self.rows[0]
-        cdef const double* x = &self.values[0]
-        cdef double shift = self.shift[j]
+        cdef const int* rows = self.packed_rows.data()
+        cdef const double* x = self.packed_values.data()
         cdef Py_ssize_t at
-        for at in range(self.starts[0, j], self.starts[self.n_blocks, j]):
-            values[rows[at]] += factor * (x[at] - shift) * weight[rows[at]]
+        for at in range(self.before[position], self.before[position + 1]):
+            values[rows[at]] += factor * x[at] * weight[rows[at]]

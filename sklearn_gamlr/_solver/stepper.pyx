@@ -72,11 +72,13 @@ cdef class Stepper:
 
     cdef int step(self, Point* point, const double* signs, double damping) except -1 nogil:
         cdef bint exact = self.is_exact()
+        cdef double precision = 0.1, forcing = BEST_RATE
+        if not self.descent.model.can_solve:
+            precision, forcing = 0.5, 0.15      # Here every digit costs sweeps over X.
         if self.loss.is_quadratic:
             # The model is the loss itself, and with a factor its exact minimum costs no more.
-            self.descent.minimize(point, signs, damping, 1e-7 if exact else 0.1, 0, 0)
-        else:
-            self.descent.minimize(point, signs, damping, 0.1, BEST_RATE, 0 if exact else PATIENCE)
+            precision, forcing = 1e-7 if exact else precision, 0
+        self.descent.minimize(point, signs, damping, precision, forcing, 0 if exact else PATIENCE)
         if not exact:
             self.sweeps += 0.1 * (self.descent.sweeps - self.sweeps)
             self.is_stiff |= self.descent.model.can_solve and self.descent.sweeps > PATIENCE
