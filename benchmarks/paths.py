@@ -7,7 +7,7 @@ import peers
 from scipy.linalg.blas import dsyrk
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
-from timing import best_of, estimator, parser, print_header, print_row, problems
+from timing import best_of, estimator, in_new_process, parser, print_header, print_row, problems
 from yardstick import column_sd, kkt_violation, lambda_grid
 
 PEERS = ("glmnet", "adelie", "scikit-learn")
@@ -21,11 +21,12 @@ def ours(problem, alphas):
 
 def race(problem, alphas, threads):
     """Each solver's (seconds, intercepts, coefs) on a number of threads."""
+    # Importing adelie pins the importing thread to one core, which would slow the others.
+    results = {
+        "adelie": in_new_process(peers.adelie_peer, problem, alphas, column_sd(problem.X), threads)
+    }
     with threadpool_limits(threads):
-        results = {
-            "ours": ours(problem, alphas),
-            "adelie": peers.adelie_peer(problem, alphas, column_sd(problem.X), threads),
-        }
+        results["ours"] = ours(problem, alphas)
         if problem.family == "gaussian":
             results["scikit-learn"] = peers.sklearn_peer(problem, alphas)
     return results

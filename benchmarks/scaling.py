@@ -1,8 +1,7 @@
 """Time and peak memory as problems grow, and the speed of predict. Linux only."""
 
-import multiprocessing
 import re
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import CDLL
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import scipy.sparse as sp
 import workloads
 from sklearn.linear_model import Lasso
 from sklearn.model_selection import GridSearchCV
-from timing import best_of, estimator, parser, print_header, print_row
+from timing import best_of, estimator, in_new_process, parser, print_header, print_row
 
 from sklearn_gamlr import GammaLassoRegressor
 
@@ -61,11 +60,10 @@ def measure(name, seed):
 def growth(args):
     print_header("Problem", "Shape", "Last support", "Seconds", "X, MB", "Peak beyond X, MB")
     for name in [*args.names, *SIZES]:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            try:
-                print_row(*pool.submit(measure, name, args.seed).result())
-            except FileNotFoundError as error:
-                print(f"Skipping {name}: {error}")
+        try:
+            print_row(*in_new_process(measure, name, args.seed))
+        except FileNotFoundError as error:
+            print(f"Skipping {name}: {error}")
 
 
 def prediction(seed):

@@ -1,7 +1,9 @@
 """What the benchmarks share: the clock, the workloads to run, and our side of each race."""
 
 import argparse
+import multiprocessing
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 import workloads
 
@@ -17,6 +19,11 @@ def best_of(call, budget=2.0, most=15):
         result = call()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def in_new_process(function, *args):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *args).result()
 
 
 def estimator(problem, **params):

@@ -126,9 +126,11 @@ def test_dense_X_is_not_copied(shape, order):
         assert float(process.communicate()[0]) < 0.5
 
 
-def test_pandas_is_not_required():
+def test_pandas_is_not_required(tmp_path):
+    for name in ("pandas", "polars"):
+        (tmp_path / f"{name}.py").write_text("raise ImportError")
     script = (
-        "import sys; sys.modules.update(pandas=None, polars=None); import sklearn_gamlr as g;"
+        f"import sys; sys.path.insert(0, {str(tmp_path)!r}); import sklearn_gamlr as g;"
         "print(g.GammaLassoRegressor().fit([[0], [1], [2]], [0, 1, 2]).summary().facts['n'])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "3.0\n"
