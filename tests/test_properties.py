@@ -132,6 +132,16 @@ def test_gaussian_lasso_ignores_the_units_of_y(scale, shift):
     assert_allclose(moved.coef_ / scale, plain.coef_, atol=1e-10)
 
 
+@each_family
+@pytest.mark.parametrize("scale", [1e-40, 1e40])
+@pytest.mark.parametrize("alpha", [0, 0.02])
+def test_unstandardized_penalty_in_any_units(family, scale, alpha):
+    X, y = make_data(family, p=20)
+    plain = estimator(family, standardize=False, alpha=alpha).fit(X, y)
+    moved = estimator(family, standardize=False, alpha=alpha * scale).fit(X * scale, y)
+    assert_allclose(moved.coef_ * scale, plain.coef_, atol=1e-8)
+
+
 @pytest.mark.parametrize("shape", [1e-9, 1e-3, 0.3, 1, 7.5, 64, 900, 1e5])
 def test_tabulated_gamma_probabilities(shape):
     rng = np.random.default_rng(0)

@@ -166,13 +166,14 @@ cdef class PathSolver:
     cdef bint wants_everything(self) noexcept nogil:
         """Whether the next pass should cover every column.
 
-        It should once the window is likely to have converged, or the rounds since the
-        last such pass have cost more than two of them.
+        It should once the window is likely to have converged. Waiting for that can cost
+        more than the pass, and it then comes sooner, above all if segments could retire.
         """
+        cdef double extra = self.loss.pass_cost(True) - self.loss.pass_cost(False)
         self.debt += self.window.round_cost()
         if not self.must_verify or not (
-            self.loss.is_quadratic or self.window.leader == 0 or self.window.is_converging()
-            or self.debt > 2 * (self.loss.pass_cost(True) - self.loss.pass_cost(False))
+            self.loss.is_quadratic or self.window.leader == 0 or self.window.is_converging(LANES)
+            or self.debt > (2 if self.window.is_converging(3) else 8) * extra
         ):
             return False
         self.debt = 0

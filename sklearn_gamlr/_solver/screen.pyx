@@ -8,7 +8,8 @@ from libcpp.utility cimport pair
 from .simd cimport LANES
 
 # A column is admitted when its score is expected to reach this share of its threshold.
-cdef double NEAR = 0.97
+# It must be below 1, so that every violation gets its column admitted.
+cdef double NEAR = 0.99
 
 
 @cython.final
@@ -62,7 +63,7 @@ cdef class Screen:
         """
         cdef const double* score
         cdef double[LANES] inverse_alpha
-        cdef double least = 1e-12 * self.loss.y_scale, reach = 0, share
+        cdef double least = 1e-290, reach = 0, share
         cdef int j, k, first = -1, last = -1
         cdef size_t most = max(<size_t> 48, self.loss.working.size())
         cdef vector[pair[double, int]] candidates

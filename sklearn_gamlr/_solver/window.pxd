@@ -36,6 +36,7 @@ cdef class Window:
     cdef vector[Lane] ring
     cdef int leader, stop   # the open segments
     cdef int width          # how many there may be
+    cdef int rough          # rounds left in which the path is too rough to extrapolate
     cdef int seen           # the leader in the latest pass
     cdef bint is_ready, is_struggling
     cdef double rate        # by which a round has lately shrunk violations
@@ -46,7 +47,7 @@ cdef class Window:
     cdef int evaluate(self, bint everything) except -1 nogil
     cdef int widen(self, Py_ssize_t old_size) except -1 nogil
     cdef bint is_spent(self, int t) noexcept nogil
-    cdef bint is_converging(self) noexcept nogil
+    cdef bint is_converging(self, int count) noexcept nogil
     cdef double round_cost(self) noexcept nogil
 
     cdef int aim(self, int t) except -1 nogil

@@ -97,10 +97,10 @@ cdef class Window:
             self.lane(t).steps >= (self.max_iter if t else max(self.max_iter, 500))
         )
 
-    cdef bint is_converging(self) noexcept nogil:
-        """Whether the next pass is likely to find every open segment done."""
+    cdef bint is_converging(self, int count) noexcept nogil:
+        """Whether the next pass is likely to find the first `count` open segments done."""
         cdef int t
-        for t in range(self.leader, self.stop):
+        for t in range(self.leader, min(self.leader + count, self.stop)):
             if self.lane(t).violation * self.rate > 1 and not self.is_spent(t):
                 return False
         return True
@@ -121,7 +121,8 @@ cdef class Window:
         cdef Lane* lane = self.lane(t)
         cdef const Point* known[HISTORY]
         cdef double[HISTORY + 1] alphas
-        cdef int count = 0
+        # A Gaussian path is straight between its kinks.
+        cdef int count = 0, most = 0 if self.rough else HISTORY - self.loss.is_quadratic
         lane.past.clear()
         lane.damping, lane.steps, lane.leading_steps = 1, 0, 0
         lane.violation, lane.has_scores = INFINITY, True
@@ -131,9 +132,7 @@ cdef class Window:
 
         lane.state, lane.best, lane.trial = OPENED, self.lane(t - 1).best, self.lane(t - 1).trial
         alphas[0] = self.segments.items[t].alpha
-        # A Gaussian path is straight between its kinks.
-        while (count < min(HISTORY - self.loss.is_quadratic, t - 1)
-               and self.lane(t - 1 - count).has_scores):
+        while count < min(most, t - 1) and self.lane(t - 1 - count).has_scores:
             known[count] = &self.lane(t - 1 - count).trial
             alphas[count + 1] = self.segments.items[t - 1 - count].alpha
             count += 1
@@ -174,7 +173,7 @@ cdef class Window:
         cdef int t, n_rates = 0
         cdef Lane* lane
         cdef State state
-        self.width = min(self.width + 1, <int> LANES)
+        self.width, self.rough = min(self.width + 1, <int> LANES), max(self.rough - 1, 0)
         for t in range(self.leader, self.stop):
             lane = self.lane(t)
             before, state = lane.violation, lane.state
@@ -182,8 +181,7 @@ cdef class Window:
             if state not in (OPENED, STEPPED) or self.conditions.is_descent(&lane.trial, &lane.best):
                 self.accept(lane)
             elif t > self.leader:
-                self.stop, self.width = t, t - self.leader
-                self.stepper.charge(1, self.round_cost())
+                self.stop, self.width, self.rough = t, t - self.leader, 15
                 break
             else:
                 if state == STEPPED and lane.past.empty():  # Else the guess may be to blame.

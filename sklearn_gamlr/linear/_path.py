@@ -193,7 +193,7 @@ class GammaLassoPath:
         """The share of the null deviance that each segment explains."""
         if self.null_deviance <= 1e-14 * self.sample_size * (self.family != "gaussian"):
             return np.zeros(len(self.alphas))
-        return 1 - self.deviance / self.null_deviance
+        return np.round(1 - self.deviance / self.null_deviance, 14) + 0.0  # no dust, no -0
 
     def _criteria(self) -> Criteria:
         return Criteria(
