@@ -1,6 +1,8 @@
 """Time a 100-segment lasso path against glmnet, adelie and scikit-learn."""
 
 import os
+from itertools import product
+from operator import itemgetter
 
 import numpy as np
 import peers
@@ -19,17 +21,34 @@ def ours(problem, alphas):
     return seconds, model.path_.intercepts, model.path_.coefs.toarray()
 
 
-def race(problem, alphas, threads):
-    """Each solver's (seconds, intercepts, coefs) on a number of threads."""
-    # Importing adelie pins the importing thread to one core, which would slow the others.
-    results = {
-        "adelie": in_new_process(peers.adelie_peer, problem, alphas, column_sd(problem.X), threads)
-    }
+def time_solver(solver, problem, alphas, threads):
+    """One solver's (seconds, intercepts, coefs)."""
+    if solver == "glmnet":
+        return peers.glmnet_peer(problem, alphas, rscript=os.environ.get("RSCRIPT", "Rscript"))
+    if solver == "adelie":
+        # Importing adelie pins the importing thread to one core, which would slow the others.
+        return in_new_process(peers.adelie_peer, problem, alphas, column_sd(problem.X), threads)
     with threadpool_limits(threads):
-        results["ours"] = ours(problem, alphas)
-        if problem.family == "gaussian":
-            results["scikit-learn"] = peers.sklearn_peer(problem, alphas)
+        return (ours if solver == "ours" else peers.sklearn_peer)(problem, alphas)
+
+
+def race(problem, alphas, threads):
+    """The best result of each (solver, thread count)."""
+    entries = [("glmnet", 1), *product(["ours", "adelie"], {1, threads})]
+    if problem.family == "gaussian":
+        entries += product(["scikit-learn"], {1, threads})
+    results = {entry: time_solver(entry[0], problem, alphas, entry[1]) for entry in entries}
+    # Whatever decides a ratio runs again, in case it met a slow spell of the machine.
+    rivals = {fastest(results, PEERS, count) for count in (1, threads)}
+    for solver, count in [*rivals, ("ours", 1), ("ours", threads)]:
+        again = time_solver(solver, problem, alphas, count)
+        results[solver, count] = min(results[solver, count], again, key=itemgetter(0))
     return results
+
+
+def fastest(results, solvers, threads):
+    entries = [entry for entry in results if entry[0] in solvers and entry[1] <= threads]
+    return min(entries, key=lambda entry: results[entry][0], default=None)
 
 
 def cell(problem, alphas, result):
@@ -40,8 +59,16 @@ def cell(problem, alphas, result):
     return f"{1000 * seconds:.4g} ({worst:.0e})"
 
 
-def speedup(results):
-    return min(results[name][0] for name in PEERS if name in results) / results["ours"][0]
+def speedup(results, threads):
+    return results[fastest(results, PEERS, threads)][0] / results["ours", threads][0]
+
+
+def over_dsyrk(problem, threads):
+    """Our time over that of X'X alone, taken in turns."""
+    calls = lambda: estimator(problem).fit(problem.X, problem.y), lambda: dsyrk(1.0, problem.X.T)
+    with threadpool_limits(threads):
+        fit, gram = np.min([[best_of(call, 1)[0] for call in calls] for _ in range(3)], axis=0)
+    return fit / gram
 
 
 def draw(ratios, threads, file):
@@ -73,22 +100,17 @@ def main():
     ratios, notes = {}, []
     for name, problem in problems(args):
         alphas = lambda_grid(problem)
-        single, best = race(problem, alphas, 1), race(problem, alphas, args.threads)
-        rscript = os.environ.get("RSCRIPT", "Rscript")
-        single["glmnet"] = best["glmnet"] = peers.glmnet_peer(problem, alphas, rscript=rscript)
-        for peer in best.keys() - {"ours"}:
-            best[peer] = min(best[peer], single[peer], key=lambda result: result[0])
-        ratios[name] = speedup(best), speedup(single)
+        results = race(problem, alphas, args.threads)
+        ratios[name] = speedup(results, args.threads), speedup(results, 1)
+        shown = [("ours", args.threads), *(fastest(results, [p], args.threads) for p in PEERS)]
         print_row(
             name,
             "{:,} x {:,}".format(*problem.X.shape),
-            *(cell(problem, alphas, best.get(solver)) for solver in ("ours", *PEERS)),
+            *(cell(problem, alphas, results.get(entry)) for entry in shown),
             *(f"{ratio:.1f}" for ratio in ratios[name]),
         )
         if name == "tall":
-            with threadpool_limits(args.threads):
-                limit = best_of(lambda X=problem.X: dsyrk(1.0, X.T))[0]
-            notes.append(f"On tall, the fit takes {best['ours'][0] / limit:.2f} times one dsyrk.")
+            notes.append(f"tall takes {over_dsyrk(problem, args.threads):.2f} times one dsyrk.")
     means = gmean(list(ratios.values()))
     print_row("geometric mean", *[""] * 5, *(f"{mean:.1f}" for mean in means))
     print("", *notes, sep="\n")

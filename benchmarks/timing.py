@@ -10,7 +10,7 @@ import workloads
 from sklearn_gamlr import GammaLassoClassifier, GammaLassoRegressor
 
 
-def best_of(call, budget=2.0, most=15):
+def best_of(call, budget=1.5, most=500):
     """The least time of up to `most` calls within `budget` seconds, and the last result."""
     time.sleep(0.2)  # Lets the previous contestant's idle threads stop spinning.
     times = []

@@ -60,6 +60,9 @@ cdef inline void copy_from(const floating* data, const Source* source, int first
         for i in range(tile.n_rows):
             value = 1 if root == NULL else root[i]
             x, out = data + i * down, tile.data + i * tile.stride
+            # Lines are too short for the processor to fetch ahead by itself.
+            for j in range(tile.n_columns // (64 // <int> sizeof(floating)) if columns == NULL else 0):
+                prefetch(<const char*> (x + 2 * down + first * across) + 64 * j)
             for j in range(tile.n_columns):
                 column = first + j if columns == NULL else columns[first + j]
                 if columns != NULL:

@@ -178,7 +178,8 @@ cdef class Window:
             lane = self.lane(t)
             before, state = lane.violation, lane.state
             self.aim(t)
-            if state not in (OPENED, STEPPED) or self.conditions.is_descent(&lane.trial, &lane.best):
+            if (state not in (OPENED, STEPPED)
+                    or self.conditions.is_descent(&lane.trial, &lane.best)):
                 self.accept(lane)
             elif t > self.leader:
                 self.stop, self.width, self.rough = t, t - self.leader, 15
