@@ -161,7 +161,8 @@ def _to_floats(values: NDArray[Any], name: str) -> Floats:
     if values.dtype.kind in "mM":
         raise ValueError(f"{name} has type {values.dtype}, which is not numeric.")
     try:
-        return np.require(values, np.float64, ["A", "C"])
+        floats = np.ascontiguousarray(values, dtype=np.float64)
+        return floats if floats.flags.aligned else floats.copy()
     except (TypeError, ValueError) as error:
         if any(map(_is_missing, values)):
             raise ValueError(f"{name} contains a missing value (NaN).") from error

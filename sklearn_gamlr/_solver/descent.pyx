@@ -37,7 +37,8 @@ cdef class Descent:
         cdef int j, size = self.model.size
         cdef bint exact
         cdef double worst, goal, intercept_score = point.intercept_score / damping
-        self.coef, self.start = point.coef.data(), point.coef
+        self.coef = point.coef.data()
+        self.start.assign(point.coef.begin(), point.coef.end())
         cdef double floor = 0.5 * self.conditions.floor(point)
         self.threshold.resize(size)
         self.tolerance.resize(size)
@@ -59,7 +60,8 @@ cdef class Descent:
 
         self.sweeps = 0
         while self.sweeps < MOST_SWEEPS:
-            self.model.loss.runtime.check()
+            if self.sweeps:
+                self.model.loss.runtime.check()
             exact = self.model.can_solve and self.sweeps >= patience
             if not self.model.can_solve:
                 memcpy(&self.history[self.sweeps % MEMORY * size], self.coef, size * sizeof(double))
@@ -112,7 +114,7 @@ cdef class Descent:
             self.seen[j] -= self.model.diagonal[j] * (moved - self.coef[j])
             self.model.move(j, moved - self.coef[j])
             self.coef[j] = moved
-            if j % 64 == 0 and self.model.loss.runtime.interrupted():
+            if j % 64 == 63 and self.model.loss.runtime.interrupted():
                 break
         return worst
 
@@ -203,7 +205,7 @@ cdef class Descent:
         for j in model.factor.members:
             self.target.push_back(model.score[j] - copysign(self.threshold[j], self.coef[j]))
         while length < 1:
-            self.direction = self.target
+            self.direction.assign(self.target.begin(), self.target.end())
             model.factor.solve(self.direction.data())
             length = min(self.first_zero(model, 1, &place), 1.0)
             for i in range(<int> self.target.size() - 1, -1, -1):

@@ -45,8 +45,17 @@ cdef class Family:
         return 0.0
 
 
-cdef double average(values, weight):
-    return 0 if values is None else np.einsum("i,i", values, weight) / weight.sum()
+cdef double average(const double[::1] values, const double[::1] weight) except? -1:
+    """The weighted mean. None stands for zeros."""
+    cdef double total = 0, total_weight = 0
+    cdef Py_ssize_t i
+    if values is None:
+        return 0
+    with nogil:
+        for i in range(values.shape[0]):
+            total += weight[i] * values[i]
+            total_weight += weight[i]
+    return total / total_weight
 
 
 @cython.final

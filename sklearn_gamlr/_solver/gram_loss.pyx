@@ -42,8 +42,9 @@ cdef class GramLoss(Loss):
         cdef Py_ssize_t j, k
         self.runtime, self.n_columns, self.fit_intercept = runtime, p, fit_intercept
         self.is_quadratic, self.curvature, self.total_weight = True, 1, weight.sum()
-        self.y_mean = np.einsum("i,i", weight, y) / self.total_weight
-        self.y_square = np.einsum("i,i,i", weight, y, y) / self.total_weight
+        weighted = weight * y
+        self.y_mean = weighted.sum() / self.total_weight
+        self.y_square = weighted.dot(y) / self.total_weight
         self.y_scale = sqrt(self.y_square) or 1
         self.deviance_noise = 1e-9 * self.y_square
         with nogil:
@@ -71,7 +72,11 @@ cdef class GramLoss(Loss):
             for k in range(2):
                 self.coefs[j * LANES + k] = pseudo_random(j, k)
         self.subtract_fitted()
-        self.fingerprints = np.array(<double[:p, :LANES]> self.scores.data())[:, :2].T
+        self.fingerprints = np.empty((2, p))
+        cdef double[:, ::1] fingerprints = self.fingerprints
+        for j in range(p):
+            for k in range(2):
+                fingerprints[k, j] = self.scores[j * LANES + k]
 
     cdef void subtract_fitted(self) noexcept nogil:
         """scores -= gram @ coefs, by lane."""

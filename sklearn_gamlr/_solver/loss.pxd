@@ -40,6 +40,15 @@ cdef class Loss:
     cdef int centre_gram(self, int first, double* gram, int stride) except -1 nogil
 
 
+cdef inline int copy_point(Point* point, Point* source) except -1 nogil:
+    """Plain assignment would go through a temporary, and so allocate every time."""
+    point.coef.assign(source.coef.begin(), source.coef.end())
+    point.score.assign(source.score.begin(), source.score.end())
+    point.intercept, point.intercept_score = source.intercept, source.intercept_score
+    point.deviance, point.pearson = source.deviance, source.pearson
+    return 0
+
+
 cdef inline double pseudo_random(Py_ssize_t index, int stream) noexcept nogil:
     """A fixed number between -1 and 1 for each index, by the SplitMix64 mixer."""
     cdef unsigned long long z = (2 * <unsigned long long> index + stream + 1)

@@ -93,6 +93,7 @@ cdef class PathSolver:
             for i in range(self.loss.n_columns):
                 allowance = self.conditions.allowance[i]
                 largest = max(largest, allowance if allowance < INFINITY else 0)
+            self.segments.items.reserve(self.segments.items.size() + alphas.shape[0])
             for i in range(alphas.shape[0]):
                 self.segments.add(
                     alphas[i], tol * alphas[i] if alphas[i] else EXACT * self.loss.y_scale / largest

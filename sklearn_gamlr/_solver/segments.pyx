@@ -22,9 +22,13 @@ cdef class Segments:
 
     cdef int store(self, int t, const Point* point) except -1 nogil:
         cdef Segment* segment = &self.items[t]
-        cdef size_t position
+        cdef size_t position, count = 0
+        for position in range(point.coef.size()):
+            count += point.coef[position] != 0
         segment.columns.clear()
+        segment.columns.reserve(count)
         segment.coef.clear()
+        segment.coef.reserve(count)
         for position in range(point.coef.size()):
             if point.coef[position] != 0:
                 segment.columns.push_back(self.loss.working[position])

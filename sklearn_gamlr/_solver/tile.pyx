@@ -44,6 +44,7 @@ cdef vectorized copy(const Source* source, Py_ssize_t row, int first, const doub
 cdef inline void copy_from(const floating* data, const Source* source, int first,
                            const double* root, const Tile* tile) noexcept nogil:
     cdef Py_ssize_t i, j, column, down = source.row_stride, across = source.column_stride
+    cdef Py_ssize_t width = sizeof(floating)
     cdef const double* shift = source.shift
     cdef const int* columns = source.columns
     cdef const floating* x
@@ -61,7 +62,7 @@ cdef inline void copy_from(const floating* data, const Source* source, int first
             value = 1 if root == NULL else root[i]
             x, out = data + i * down, tile.data + i * tile.stride
             # Lines are too short for the processor to fetch ahead by itself.
-            for j in range(tile.n_columns // (64 // <int> sizeof(floating)) if columns == NULL else 0):
+            for j in range(tile.n_columns * width // 64 if columns == NULL else 0):
                 prefetch(<const char*> (x + 2 * down + first * across) + 64 * j)
             for j in range(tile.n_columns):
                 column = first + j if columns == NULL else columns[first + j]

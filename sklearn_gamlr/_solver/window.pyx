@@ -10,6 +10,7 @@ cimport cython
 from libc.math cimport INFINITY, pow
 
 from .guess cimport SECANTS, extrapolate, follow_secants
+from .loss cimport copy_point
 from .simd cimport LANES
 
 
@@ -83,7 +84,7 @@ cdef class Window:
                 lane.trial.score[position] = self.loss.scores[
                     <Py_ssize_t> self.loss.working[position] * LANES + k
                 ]
-            lane.best = lane.trial
+            copy_point(&lane.best, &lane.trial)
             for i in range(lane.past.size()):
                 lane.past[i].coef.resize(size)
                 lane.past[i].score.resize(size)
@@ -130,7 +131,9 @@ cdef class Window:
             lane.state = RECALLED
             return self.segments.recall(t, &lane.trial)
 
-        lane.state, lane.best, lane.trial = OPENED, self.lane(t - 1).best, self.lane(t - 1).trial
+        lane.state = OPENED
+        copy_point(&lane.best, &self.lane(t - 1).best)
+        copy_point(&lane.trial, &self.lane(t - 1).trial)
         alphas[0] = self.segments.items[t].alpha
         while count < min(most, t - 1) and self.lane(t - 1 - count).has_scores:
             known[count] = &self.lane(t - 1 - count).trial
@@ -187,7 +190,8 @@ cdef class Window:
             else:
                 if state == STEPPED and lane.past.empty():  # Else the guess may be to blame.
                     lane.damping *= 4
-                lane.trial, lane.state = lane.best, REJECTED
+                copy_point(&lane.trial, &lane.best)
+                lane.state = REJECTED
                 lane.past.clear()
             lane.violation = self.conditions.worst(&lane.best)
             if state == STEPPED and lane.violation > 1:
@@ -210,5 +214,6 @@ cdef class Window:
             lane.past.push_back(lane.best)
         if lane.state == STEPPED:
             lane.damping = max(lane.damping / 4, 1.0)
-        lane.best, lane.state, lane.has_scores = lane.trial, SETTLED, True
+        copy_point(&lane.best, &lane.trial)
+        lane.state, lane.has_scores = SETTLED, True
         return 0

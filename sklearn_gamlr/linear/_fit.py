@@ -36,8 +36,8 @@ def fit_path(problem: Problem, options: Options) -> tuple[GammaLassoPath, int]:
         run = _Run(problem, options, factors, runtime, progress, may_use_gram=True)
         if run.lost_precision():
             run = _Run(problem, options, factors, runtime, progress, may_use_gram=False)
-        index = run.select_and_polish()
-    path = run.path()
+        index, criteria = run.select_and_polish()
+    path = run.path(criteria)
     _warn(path, index, options)
     return path, index
 
@@ -135,7 +135,7 @@ class _Run:
         least = self.solver.segments.statistics()[2].min()
         return bool(least < 1e-8 * self.solver.null_deviance)
 
-    def select_and_polish(self) -> int:
+    def select_and_polish(self) -> tuple[int, Criteria]:
         """Polishing can change a segment's df, and so the selection."""
         while True:
             criteria = self.criteria()
@@ -149,14 +149,14 @@ class _Run:
             else:
                 index = int(np.flatnonzero(criteria.converged)[-1])
             if not self.solver.polish(index, POLISHED):
-                return index
+                return index, criteria
 
-    def path(self) -> GammaLassoPath:
+    def path(self, criteria: Criteria) -> GammaLassoPath:
         intercepts, data, indices, indptr = self.solver.segments.coefficients(self.length)
         alphas, *_, steps = self.solver.segments.statistics()[:, : self.length]
         return GammaLassoPath(
             self.problem,
-            self.criteria(),
+            criteria,
             alphas=alphas.copy(),
             intercepts=intercepts + self.level,
             coefs=(data, indices, indptr),

@@ -60,7 +60,11 @@ class Options:
 
     def _number(self, name: str, wanted: str, is_valid: Callable[[float], bool]) -> None:
         value = getattr(self, name)
-        if isinstance(value, bool) or not isinstance(value, Real) or not is_valid(float(value)):
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, (float, Real))
+            or not is_valid(float(value))
+        ):
             raise _invalid(name, wanted, value)
         setattr(self, name, float(value))
 
@@ -75,7 +79,7 @@ def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
 
 
 def _is_count(value: Any) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
+    return isinstance(value, (int, Integral)) and not isinstance(value, bool) and int(value) >= 1
 
 
 def _falling(alphas: Any) -> Any:

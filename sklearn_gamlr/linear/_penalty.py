@@ -64,18 +64,18 @@ def make_penalty(loss: Loss, factors: Floats, standardize: bool) -> Penalty:
 
     # A violation is measured against the column's own penalty, and a factor above 1
     # does not loosen it. What has no penalty is held to the strictest of the rest.
-    allowance = np.append(np.minimum(values, base), 0)
-    is_free = allowance == 0
-    allowance[is_free] = min(allowance[~is_free].min(initial=1), base.min())
+    own = np.where(values > 0, np.minimum(values, base), base)
+    allowance = np.full(len(own) + 1, min(own.min(), 1.0))
+    np.copyto(allowance[:-1], own, where=values > 0)
     return Penalty(values, _duplicates(loss.fingerprints, values), allowance)
 
 
 def _duplicates(fingerprints: Floats, penalty: Floats) -> NDArray[np.intp]:
     """Of columns identical up to shift and scale, all but the cheapest and earliest."""
-    columns = np.flatnonzero(penalty < np.inf)
-    sizes = np.abs(fingerprints[0, columns])
+    (columns,) = (penalty < np.inf).nonzero()
+    sizes = np.abs(fingerprints[0][columns])
     order = sizes.argsort()
-    is_tied = np.diff(sizes[order]) < SAME
+    is_tied = sizes[order[1:]] - sizes[order[:-1]] < SAME
     if not is_tied.any():
         return columns[:0]
     group = np.append(0, np.cumsum(~is_tied))
