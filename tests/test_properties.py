@@ -33,6 +33,12 @@ def test_random_problems_are_solved_to_tol(seed):
         assert path.df[-1] == rank
 
 
+def test_slow_but_steady_steps_are_not_mistaken_for_rounding_error():
+    X, y, family, options = random_problem(6427)
+    path = gamma_lasso_path(X, y, family=family, min_alpha_ratio=1e-4, **options)
+    assert kkt_violations(path, X, y, **options).max() <= 1e-4
+
+
 @each_family
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("layout", [np.asarray, np.float32, sp.csc_array])

@@ -22,6 +22,7 @@ cdef cppclass Lane:
     double damping
     double violation    # of `best` on the working set, in tolerances
     int steps, leading_steps
+    int stalls          # leading steps that did not shrink the violation
     bint has_scores     # for every working column
 
 

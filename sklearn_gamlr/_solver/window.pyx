@@ -42,7 +42,7 @@ cdef class Window:
         cdef int t
         self.is_ready = False
         self.conditions.doubt = 1 if self.leader == self.stop else min(
-            1 + pow(self.lane(self.leader).leading_steps / 10.0, 3), 1e3
+            1 + pow(self.lane(self.leader).stalls / 5.0, 3), 1e3
         )
         for t in range(self.leader, self.stop):
             lane = self.lane(t)
@@ -125,7 +125,7 @@ cdef class Window:
         # A Gaussian path is straight between its kinks.
         cdef int count = 0, most = 0 if self.rough else HISTORY - self.loss.is_quadratic
         lane.past.clear()
-        lane.damping, lane.steps, lane.leading_steps = 1, 0, 0
+        lane.damping, lane.steps, lane.leading_steps, lane.stalls = 1, 0, 0, 0
         lane.violation, lane.has_scores = INFINITY, True
         if t < self.segments.n_solved:
             lane.state = RECALLED
@@ -197,6 +197,7 @@ cdef class Window:
             if state == STEPPED and lane.violation > 1:
                 rates *= min(lane.violation / before, 1.0)
                 n_rates += 1
+                lane.stalls += t == self.leader and lane.violation >= before
                 if t == self.leader and not self.loss.is_quadratic:
                     self.is_struggling = lane.state == REJECTED or (
                         lane.leading_steps > 2 and lane.violation > 0.3 * before
