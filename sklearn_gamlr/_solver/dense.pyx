@@ -7,7 +7,7 @@ from libc.math cimport sqrt
 from libcpp.vector cimport vector
 from scipy.linalg.cython_blas cimport dgemm, dsyrk
 
-from .design cimport Design, GramPart, Span
+from .design cimport Design, GramPart, Span, median
 from .simd cimport LANES
 from .tile cimport (
     Source, Tile, add_column_sums, fill_tile, is_by_column, read_tile, square, times_lanes,
@@ -33,15 +33,13 @@ cdef class DenseDesign(Design):
 
     def __init__(self, X, typical_rows):
         cdef const double[:, ::1] typical = np.ascontiguousarray(X[typical_rows], dtype=float)
-        cdef double a, b, c
         cdef int j
         self.X = X
         self.n_rows, self.n_columns = X.shape
         self.split_rows(BLOCK_ROWS)
         self.shift.resize(self.n_columns)
         for j in range(self.n_columns):
-            a, b, c = typical[0, j], typical[1, j], typical[2, j]
-            self.shift[j] = max(min(a, b), min(max(a, b), c))
+            self.shift[j] = median(typical[0, j], typical[1, j], typical[2, j])
         self.source = Source(
             <const char*> <size_t> X.__array_interface__["data"][0],
             X.strides[0] // X.itemsize, X.strides[1] // X.itemsize,

@@ -48,3 +48,8 @@ cdef class Design:
     cdef Span span(self, bint everything) noexcept nogil
     cdef int rows_in(self, int block) noexcept nogil
     cdef int gram(self, GramPart whole, Runtime runtime) except -1 nogil
+
+
+cdef inline double median(double a, double b, double c) noexcept nogil:
+    """A column's shift, from its values in three typical rows."""
+    return max(min(a, b), min(max(a, b), c))

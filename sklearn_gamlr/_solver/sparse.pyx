@@ -7,7 +7,7 @@ from libcpp.algorithm cimport lower_bound
 from libcpp.vector cimport vector
 
 from .block cimport Block, add_by_lanes, add_pairs, add_squares, add_sums, gather, scatter
-from .design cimport Design, GramPart, Span
+from .design cimport Design, GramPart, Span, median
 from .runtime cimport Runtime
 from .simd cimport LANES
 
@@ -75,7 +75,7 @@ cdef class SparseDesign(Design):
         a = self.values[self.find(start, stop, typical[0])]
         b = self.values[self.find(start, stop, typical[1])]
         c = self.values[self.find(start, stop, typical[2])]
-        return max(min(a, b), min(max(a, b), c))
+        return median(a, b, c)
 
     cdef Block view(self, int block, Span span) noexcept nogil:
         cdef const int* columns = NULL
