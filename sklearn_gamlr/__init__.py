@@ -1,21 +1,27 @@
-"""Lasso and gamma-lasso paths, selected by AICc, as scikit-learn estimators."""
+"""Lasso and gamma-lasso paths, selected by AICc or cross-validation, as scikit-learn estimators."""
 
 from . import datasets
 from .linear import (
+    AICcSelector,
     GammaLassoClassifier,
+    GammaLassoCV,
     GammaLassoPath,
     GammaLassoRegressor,
     Summary,
+    deviance_r2_score,
     gamma_lasso_path,
 )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
+    "AICcSelector",
+    "GammaLassoCV",
     "GammaLassoClassifier",
     "GammaLassoPath",
     "GammaLassoRegressor",
     "Summary",
     "datasets",
+    "deviance_r2_score",
     "gamma_lasso_path",
 ]

@@ -102,29 +102,65 @@ def as_vector(values: Any, n_rows: int, name: str) -> Floats:
     return vector
 
 
+def as_table(values: Any, n_rows: int, n_classes: int, name: str) -> Floats:
+    """One finite number for each row of X and each class."""
+    table = _unmask(frame_values(values))
+    if table.shape != (n_rows, n_classes):
+        raise ValueError(
+            f"{name} should have a column for each of the {n_classes} classes, and X's {n_rows} "
+            f"rows; got shape {table.shape}."
+        )
+    return np.column_stack([as_vector(column, n_rows, name) for column in table.T])
+
+
 def require_non_negative(vector: Floats, name: str) -> None:
     if vector.min() < 0:
         row = int(np.argmax(vector < 0))
         raise ValueError(f"{name} cannot be negative, but row {row} is {vector[row]:g}.")
 
 
+def is_labels(y: Any) -> bool:
+    """Whether y can hardly be a quantity: it is text or categorical, or has two whole values."""
+    if str(getattr(y, "dtype", "")).lower().startswith(("categor", "enum")):
+        return True
+    values = _unmask(y).ravel()
+    if values.dtype.kind in "OSU":
+        distinct = set(values)
+        return len(distinct) == 2 or any(isinstance(each, str | bytes) for each in distinct)
+    if values.dtype.kind not in "biuf" or not len(values):
+        return False
+    ends = values.min(), values.max()
+    is_whole = all(float(end).is_integer() for end in ends)
+    return bool(is_whole and ends[0] < ends[1] and np.isin(values, ends).all())
+
+
 def as_labels(y: Any, n_rows: int) -> NDArray[Any]:
-    """One class label for each row of X, none of them missing."""
-    labels = _one_per_row(y, n_rows, "y")
+    """One class label for each row of X."""
+    labels = _present_labels(y, n_rows, "y")
+    if labels.dtype.kind == "f" and (labels != np.rint(labels)).any():
+        raise ValueError(
+            f"Unknown label type: {type_of_target(labels)}. y must hold class labels; "
+            "for a numeric target use GammaLassoRegressor."
+        )
+    return labels
+
+
+def as_codes(values: Any, n_rows: int, name: str) -> NDArray[np.intp]:
+    """One label for each row of X, as its place among the sorted labels."""
+    return np.unique(_present_labels(values, n_rows, name), return_inverse=True)[1]
+
+
+def _present_labels(values: Any, n_rows: int, name: str) -> NDArray[Any]:
+    labels = _one_per_row(values, n_rows, name)
     if labels.dtype.kind == "f":
-        _require_finite_vector(labels, "y")
-        if (labels != np.rint(labels)).any():
-            raise ValueError(
-                f"Unknown label type: {type_of_target(labels)}. y must hold class labels; "
-                "for a numeric target use GammaLassoRegressor."
-            )
+        _require_finite_vector(labels, name)
     elif labels.dtype.kind in "OmM":
         distinct = set(labels)
         if any(map(_is_missing, distinct)):
             row = next(row for row, label in enumerate(labels) if _is_missing(label))
-            raise ValueError(f"y contains a missing label (NaN) in row {row}.")
+            raise ValueError(f"{name} contains a missing label (NaN) in row {row}.")
         if len({isinstance(label, str) for label in distinct}) > 1:
-            raise ValueError("y mixes strings with labels of another type.")
+            raise ValueError(f"{name} mixes strings with labels of another type.")
     return labels
 
 

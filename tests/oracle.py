@@ -2,16 +2,17 @@
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import expit, xlogy
+from scipy.special import expit, log_softmax, softmax, xlogy
 
 from sklearn_gamlr import GammaLassoClassifier, GammaLassoRegressor
 
 FAMILIES = ("gaussian", "binomial", "poisson")
+ALL_FAMILIES = (*FAMILIES, "multinomial")
 MEAN = {"gaussian": lambda eta: eta, "binomial": expit, "poisson": np.exp}
 
 
 def estimator(family, **params):
-    if family == "binomial":
+    if family in ("binomial", "multinomial"):
         return GammaLassoClassifier(**params)
     return GammaLassoRegressor(family=family, **params)
 
@@ -29,11 +30,17 @@ def make_data(family, n=200, p=10, seed=0, density=1.0):
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((n, p)) + 0.7 * rng.standard_normal((n, 1))
     X *= rng.random((n, p)) < density
-    y = respond(rng, X[:, :4] @ np.array([1.0, -1.0, 0.7, 0.4])[:p], family)
+    effects = np.array([1.0, -1.0, 0.7, 0.4])[:p]
+    if family == "multinomial":
+        y = (X[:, :4] * effects + rng.gumbel(size=(n, len(effects)))).argmax(axis=1)
+    else:
+        y = respond(rng, X[:, :4] @ effects, family)
     return X * rng.uniform(0.5, 3, p), y
 
 
 def deviance(family, y, eta, weight=1.0):
+    if family == "multinomial":
+        return -2 * np.sum(weight * log_softmax(eta, axis=1)[np.arange(len(y)), y])
     if family == "gaussian":
         return np.sum(weight * (y - eta) ** 2)
     if family == "binomial":
@@ -52,13 +59,15 @@ def kkt_violations(
     penalty_factor=None,
     standardize=True,
     fit_intercept=True,
+    l1_ratio=1.0,
+    positive=False,
 ):
     """Each segment's worst breach of its optimality conditions, as a share of its alpha."""
     X = np.asarray(X.toarray() if sp.issparse(X) else X, dtype=float)
     weight = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
     weight = weight / weight.sum()
     factor = np.ones(X.shape[1]) if penalty_factor is None else np.asarray(penalty_factor)
-    coefs = path.coefs.toarray()
+    coefs = path.coefs.toarray().reshape(len(path.alphas), -1, X.shape[1])
 
     origin = X[weight.argmax()]
     centred = X - origin - weight @ (X - origin)
@@ -66,23 +75,29 @@ def kkt_violations(
     if not fit_intercept:
         centred, sd = X, np.where(sd > 0, sd, np.abs(origin))
     usable = (sd > 0) & (factor < np.inf)
-    assert not coefs[:, ~usable].any()
+    assert not coefs[..., ~usable].any()
     scale = (sd if standardize else np.ones(len(sd)))[usable]
 
-    eta = X @ coefs.T + path.intercepts + (0 if offset is None else offset[:, None])
-    eta[weight == 0] = 0
-    residual = weight[:, None] * (y[:, None] - MEAN[path.family](eta))
-    score = residual.T @ centred[:, usable] / scale / path.alphas[:, None]
-    coefs = coefs[:, usable]
-    previous = np.abs(np.vstack([np.zeros(coefs.shape[1]), coefs[:-1]]))
-    threshold = factor[usable] / (1 + np.where(previous > 0, gamma, 0) * previous)
-    slopes = np.where(
-        coefs != 0, np.abs(score - threshold * np.sign(coefs)), np.abs(score) - threshold
-    )
-    intercept = np.abs(residual.sum(axis=0)) / path.alphas * fit_intercept
+    # Everything is segments x outputs x rows or columns.
+    eta = coefs @ X.T + path.intercepts.reshape(len(coefs), -1, 1)
+    eta += 0 if offset is None else offset.T
+    eta[..., weight == 0] = 0
+    if path.family == "multinomial":
+        residual = weight * ((y == path.classes[:, None]) - softmax(eta, axis=1))
+    else:
+        residual = weight * (y - MEAN[path.family](eta))
+    alphas, coefs = path.alphas[:, None, None], coefs[..., usable]
+    score = residual @ centred[:, usable] / scale / alphas
+    score -= (1 - l1_ratio) * factor[usable] * scale * coefs
+    previous = np.abs(np.concatenate([np.zeros_like(coefs[:1]), coefs[:-1]]))
+    threshold = l1_ratio * factor[usable] / (1 + np.where(previous > 0, gamma, 0) * previous)
+    assert not positive or coefs.min(initial=0) >= 0
+    pull = score if positive else np.abs(score)
+    slopes = np.where(coefs != 0, np.abs(score - threshold * np.sign(coefs)), pull - threshold)
+    intercept = np.abs(residual.sum(axis=2)).max(axis=1) / path.alphas * fit_intercept
     if not standardize and usable.any():
         intercept *= min(sd[usable].max(), 1)
-    return np.maximum(slopes.max(axis=1, initial=0), intercept)
+    return np.maximum(slopes.max(axis=(1, 2), initial=0), intercept)
 
 
 def random_problem(seed):
@@ -123,3 +138,24 @@ def random_problem(seed):
         options["offset"] = rng.standard_normal(n) + rng.choice([0, 5])
     layouts = [np.asarray, np.asfortranarray, sp.csr_array, sp.csc_matrix, np.float32]
     return layouts[rng.integers(len(layouts))](X), y, family, options
+
+
+def extended_problem(seed):
+    """As random_problem, with more classes, a ridge, bounds, or several of them."""
+    X, y, family, options = random_problem(seed)
+    rng = np.random.default_rng([seed, 1])
+    if rng.random() < 0.5:
+        n_classes, dense = rng.choice([3, 4, 6]), sp.csr_array(X).toarray()[:, :5].astype(float)
+        dense = (dense - dense.mean(axis=0)) / (dense.std(axis=0) + 1e-9)
+        eta = rng.choice([0, 1, 5]) * dense @ rng.standard_normal((dense.shape[1], n_classes))
+        eta += rng.choice([0, 2]) * rng.standard_normal(n_classes)
+        family, y = "multinomial", (eta + rng.gumbel(size=eta.shape)).argmax(axis=1)
+        y[:n_classes] = range(n_classes)
+        if "sample_weight" in options:
+            options["sample_weight"][:n_classes] = 1
+        if "offset" in options:
+            options["offset"] = rng.standard_normal(eta.shape) + rng.choice([0, 5], n_classes)
+    options["positive"] = bool(rng.random() < (0.2 if family == "multinomial" else 0.5))
+    if rng.random() < (0.3 if family == "multinomial" or options["positive"] else 1):
+        options |= {"gamma": 0, "l1_ratio": rng.choice([0, 0.1, 0.5, 0.99])}
+    return X, y, family, options

@@ -202,7 +202,7 @@ def test_bad_X(X, message):
         ("poisson", {"y": 3 - np.arange(200)}, "Poisson .* negative, but row 4 is -1"),
         ("binomial", {"y": ["a"] * 200}, "only one class"),
         ("binomial", {"y": [0, 1] * 100, "sample_weight": [1, 0] * 100}, "only one class"),
-        ("binomial", {"y": np.arange(200) % 3}, "Only binary .* 3 classes"),
+        ("binomial", {"y": np.arange(200) % 3, "offset": np.ones(200)}, "each of the 3 classes"),
         ("binomial", {"y": np.linspace(0, 1, 200)}, "continuous"),
         ("binomial", {"y": ["a", None] * 100}, "missing label .* row 1"),
         ("binomial", {"y": ["a", np.nan] * 100}, "missing label .* row 1"),

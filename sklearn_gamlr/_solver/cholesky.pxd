@@ -11,7 +11,7 @@ cdef class Cholesky:
     cdef double noise
     cdef double least_pivot         # as a share of its diagonal, since the factor was empty
 
-    cdef int append(self, const double* matrix, int stride, const int* rows,
+    cdef int append(self, const double* matrix, int stride, const double* ridge, const int* rows,
                     int count) except -1 nogil
     cdef void remove(self, int place) noexcept nogil
     cdef void solve(self, double* values) noexcept nogil

@@ -12,12 +12,12 @@ cdef double GRAM_NOISE = 1e-13
 @cython.final
 cdef class Cholesky:
 
-    cdef int append(self, const double* matrix, int stride, const int* rows,
+    cdef int append(self, const double* matrix, int stride, const double* ridge, const int* rows,
                     int count) except -1 nogil:
         """Append rows of a symmetric matrix up to the first dependent one; return how many.
 
-        That row is then `dependence` times the members, and `noise` bounds the
-        curvature along their difference.
+        That row is then `dependence` times the members, and `noise` bounds the curvature
+        along their difference. `ridge`, unless NULL, is added to the matrix's diagonal.
         """
         cdef int old = self.members.size(), i, j, k
         cdef double one = 1, minus_one = -1, pivot, value
@@ -33,6 +33,7 @@ cdef class Cholesky:
                 new[j * step + i] = source[self.members[j]]
             for j in range(i + 1):
                 corner[j * step + i] = source[rows[j]]
+            corner[i * step + i] += 0 if ridge == NULL else ridge[rows[i]]
         if old and count > 3:
             dtrsm("R", "L", "T", "N", &count, &old, &one, self.lower.data(), &self.stride, new,
                   &self.stride)

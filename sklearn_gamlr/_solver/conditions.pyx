@@ -9,24 +9,38 @@ cdef double ROUNDING = 2e-15
 
 @cython.final
 cdef class Conditions:
-    """`penalty` is 0 for a free column and infinite for one that may not enter.
+    """A coefficient c costs alpha * (l1_share * penalty * |c| + ridge_penalty * c^2 / 2).
 
+    `penalty` is 0 for a free column and infinite for one that may not enter.
     A column's violation may be `allowance` times a segment's tolerance; the last entry
     is the intercept's. `slack` is for an unpenalized column too near a combination of
     others to be fitted: it stays at zero, and its score cannot be brought below this.
     """
 
-    def __init__(self, Loss loss, penalty, allowance, double gamma):
-        self.loss, self.penalty, self.allowance, self.gamma = loss, penalty, allowance, gamma
-        self.doubt = 1
+    def __init__(self, Loss loss, penalty, double gamma):
+        entering = penalty.values.copy()
+        entering[penalty.duplicates] = INFINITY
+        self.loss, self.penalty, self.allowance = loss, entering, penalty.allowance
+        self.ridge_penalty, self.has_ridge = penalty.ridge, penalty.ridge is not None
+        self.is_bounded, self.has_bounds = penalty.is_bounded, penalty.is_bounded is not None
+        self.l1_share, self.gamma, self.doubt = penalty.l1_share, gamma, 1
 
     cdef int aim(self, double alpha, double tolerance, const Point* previous) except -1 nogil:
-        """Set `threshold` and `tolerance`. The segment before is NULL if alpha is infinite."""
+        """Set one segment's terms. The segment before is NULL if alpha is infinite."""
         cdef size_t position, size = self.loss.working.size()
         cdef int j
         self.threshold.resize(size)
         self.tolerance.resize(size)
         self.slack.resize(size)
+        self.ridge.resize(size)
+        self.mirror.resize(size, -1)
+        self.ridge_alpha = alpha if self.has_ridge and previous != NULL else 0
+        for position in range(size if self.has_ridge else 0):
+            j = self.loss.working[position]
+            self.ridge[position] = self.ridge_alpha * self.ridge_penalty[j]
+        for position in range(size if self.has_bounds else 0):
+            self.mirror[position] = self.is_bounded[self.loss.working[position]] - 1.0
+        alpha *= self.l1_share
         self.intercept_tolerance = tolerance * self.allowance[self.loss.n_columns]
         for position in range(size):
             j = self.loss.working[position]
@@ -53,9 +67,11 @@ cdef class Conditions:
         """The largest violation at a point, in tolerances."""
         cdef double floor = self.floor(point)
         cdef double worst = fabs(point.intercept_score) / max(self.intercept_tolerance, floor)
+        cdef double score
         cdef size_t j
         for j in range(point.coef.size()):
-            worst = max(worst, violation(point.coef[j], point.score[j], self.threshold[j])
+            score = point.score[j] - self.ridge[j] * point.coef[j]
+            worst = max(worst, violation(point.coef[j], score, self.threshold[j], self.mirror[j])
                         / max(self.tolerance[j], self.slack[j], floor))
         return worst if worst == worst and point.deviance < INFINITY else INFINITY
 
@@ -64,5 +80,11 @@ cdef class Conditions:
         cdef double rise = 0.5 * (trial.deviance - best.deviance)
         cdef size_t j
         for j in range(trial.coef.size()):
-            rise += self.threshold[j] * (fabs(trial.coef[j]) - fabs(best.coef[j]))
+            rise += self.cost_change(j, best.coef[j], trial.coef[j])
         return rise <= self.loss.deviance_noise + 1e-13 * fabs(best.deviance)
+
+    cdef double cost_change(self, size_t j, double before, double after) noexcept nogil:
+        """The rise in one working coefficient's penalty."""
+        return (fabs(after) - fabs(before)) * (
+            self.threshold[j] + 0.5 * self.ridge[j] * (fabs(after) + fabs(before))
+        )

@@ -43,7 +43,7 @@ cdef class DenseDesign(Design):
         self.source = Source(
             <const char*> <size_t> X.__array_interface__["data"][0],
             X.strides[0] // X.itemsize, X.strides[1] // X.itemsize,
-            X.dtype == np.float32, self.shift.data(), NULL,
+            X.dtype == np.float32, self.shift.data(), NULL, NULL,
         )
         # At most an eighth of X's size, or 4 MB. Pages are only paid for when used.
         self.kept = np.empty(min(max(X.nbytes // 64, 1 << 19), X.size))
@@ -99,7 +99,7 @@ cdef class DenseDesign(Design):
     cdef Source source_of(self, bint everything) noexcept nogil:
         cdef Source source = self.source
         if not everything and self.is_kept:
-            return Source(<const char*> &self.kept[0], 1, self.n_rows, False, NULL, NULL)
+            return Source(<const char*> &self.kept[0], 1, self.n_rows, False, NULL, NULL, NULL)
         if not everything and not self.is_prefix:
             source.columns = self.working.data()
         return source
@@ -144,14 +144,21 @@ cdef class DenseDesign(Design):
 
     cdef void gram_block(self, int block, GramPart* part, double* scratch) noexcept nogil:
         cdef Source source = self.source_of(False)
-        cdef Tile tile = Tile(NULL, self.rows_in(block), part.last, 0, is_by_column(&source))
+        cdef Tile tile = Tile(NULL, 0, part.last, 0, is_by_column(&source))
         cdef int i, row = block * self.block_rows, width = part.last - part.first
+        cdef int[BLOCK_ROWS] rows
         cdef double one = 1
         cdef double* root = scratch
         cdef char* across = "T" if tile.by_column else "N"
         cdef char* down = "N" if tile.by_column else "T"
-        for i in range(tile.n_rows):
-            root[i] = sqrt(part.weight[row + i])
+        # Rows of no weight, such as those that a fold leaves out, are skipped.
+        for i in range(self.rows_in(block)):
+            rows[tile.n_rows], root[tile.n_rows] = i, sqrt(part.weight[row + i])
+            tile.n_rows += part.weight[row + i] > 0
+        if tile.n_rows == 0:
+            return
+        if tile.n_rows < self.rows_in(block):
+            source.rows = rows
         read_tile(&source, row, 0, root, True, scratch + self.block_rows, &tile)
 
         cdef Tile new = tile
@@ -160,7 +167,7 @@ cdef class DenseDesign(Design):
         add_column_sums(&new, root, 1, part.sums, 2)
         if part.y != NULL:
             for i in range(tile.n_rows):
-                root[i] *= part.y[row + i]
+                root[i] *= part.y[row + rows[i]]
             add_column_sums(&new, root, 1, part.sums + 1, 2)
         if part.first:
             dgemm(across, down, &part.first, &width, &tile.n_rows, &one, tile.data, &tile.stride,

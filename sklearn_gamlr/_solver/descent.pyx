@@ -1,4 +1,4 @@
-"""Minimize a quadratic model plus a weighted L1 penalty.
+"""Minimize a quadratic model plus the penalty.
 
 There is one coordinate-descent loop. In the Gram form it only picks the columns that
 enter, and a Newton step on the support ends exactly, with independent columns. In the
@@ -10,7 +10,7 @@ from libc.math cimport INFINITY, copysign, fabs
 from libc.string cimport memcpy
 from scipy.linalg.cython_lapack cimport dposv
 
-from .conditions cimport violation
+from .conditions cimport pull, violation
 
 
 cdef enum:
@@ -37,10 +37,11 @@ cdef class Descent:
         cdef int j, size = self.model.size
         cdef bint exact
         cdef double worst, goal, intercept_score = point.intercept_score / damping
-        self.coef = point.coef.data()
+        self.coef, self.damping = point.coef.data(), damping
         self.start.assign(point.coef.begin(), point.coef.end())
         cdef double floor = 0.5 * self.conditions.floor(point)
         self.threshold.resize(size)
+        self.ridge.resize(size)
         self.tolerance.resize(size)
         self.steps.resize(size)
         self.seen.resize(size)
@@ -50,11 +51,12 @@ cdef class Descent:
                 point.score[j] / damping - self.model.coupling[j] * intercept_score
             )
             self.threshold[j] = self.conditions.threshold[j] / damping
+            self.ridge[j] = self.conditions.ridge[j] / damping
             self.tolerance[j] = max(precision * self.conditions.tolerance[j], floor) / damping
         self.model.begin()
         goal = max(forcing * self.first_violation(), 1.0)
-        for j in range(size if signs != NULL else 0):
-            if self.coef[j] != 0 and self.coef[j] * signs[j] <= 0:
+        for j in self.model.order:
+            if signs != NULL and self.coef[j] != 0 and self.coef[j] * signs[j] <= 0:
                 self.model.move(j, -self.coef[j])
                 self.coef[j] = 0
 
@@ -78,7 +80,7 @@ cdef class Descent:
             elif worst <= goal:
                 break
             elif self.sweeps % MEMORY == 0 and not self.model.can_solve:
-                self.anderson(<ResidualForm> self.model)
+                self.anderson()
 
         point.intercept += intercept_score / self.model.loss.curvature
         point.intercept_score = 0
@@ -89,28 +91,32 @@ cdef class Descent:
 
     cdef double first_violation(self) noexcept nogil:
         """The worst violation before any move, in tolerances."""
-        cdef double worst = 0
+        cdef double worst = 0, excess
         cdef int j
         for j in range(self.model.size):
-            worst = max(worst, violation(self.coef[j], self.model.score[j], self.threshold[j])
-                        / self.tolerance[j])
+            excess = violation(self.coef[j], self.model.score[j] - self.ridge[j] * self.coef[j],
+                               self.threshold[j], self.conditions.mirror[j])
+            worst = max(worst, excess / self.tolerance[j])
         return worst
 
     cdef double sweep(self, double goal, bint entering_only) noexcept nogil:
         """Minimize over each coefficient that is off by over `goal` tolerances; give the worst."""
         cdef int j
-        cdef double worst = 0, score, excess, moved
+        cdef double worst = 0, score, excess, moved, diagonal
+        cdef const double* mirror = self.conditions.mirror.data()
         # When sweeps are slow to converge, each move falls short, and it pays to overshoot.
         cdef double reach = 1.3 if self.sweeps > 1 and not self.model.can_solve else 1
-        for j in range(self.model.size):
-            score = self.seen[j] = self.model.partial(j)
-            excess = violation(self.coef[j], score, self.threshold[j])
+        for j in self.model.order:
+            self.seen[j] = self.model.partial(j)
+            score = self.seen[j] - self.ridge[j] * self.coef[j]
+            excess = violation(self.coef[j], score, self.threshold[j], mirror[j])
             if excess <= goal * self.tolerance[j] or (entering_only and self.coef[j] != 0):
                 continue
             worst = max(worst, excess / self.tolerance[j])
-            moved = reach * score + self.model.diagonal[j] * self.coef[j]
-            moved = copysign(max(fabs(moved) - reach * self.threshold[j], 0.0), moved)
-            moved /= self.model.diagonal[j]
+            diagonal = self.model.diagonal[j] + self.ridge[j]
+            moved = reach * score + diagonal * self.coef[j]
+            moved = copysign(max(pull(moved, mirror[j]) - reach * self.threshold[j], 0.0), moved)
+            moved /= diagonal
             self.seen[j] -= self.model.diagonal[j] * (moved - self.coef[j])
             self.model.move(j, moved - self.coef[j])
             self.coef[j] = moved
@@ -121,6 +127,9 @@ cdef class Descent:
     cdef int match_factor(self, GramForm model) except -1 nogil:
         """Make the factor's members the support, thinning it until it is independent."""
         cdef int j, place, count, added, done = 0, block = BLOCK
+        if self.factored_ridge != self.conditions.ridge_alpha / self.damping:
+            self.factored_ridge = self.conditions.ridge_alpha / self.damping
+            model.factor.members.clear()
         for place in range(<int> model.factor.members.size() - 1, -1, -1):
             if self.coef[model.factor.members[place]] == 0:
                 model.factor.remove(place)
@@ -135,7 +144,8 @@ cdef class Descent:
 
         while done < <int> self.pending.size():
             count = min(block, <int> self.pending.size() - done)
-            added = model.factor.append(model.gram.data(), model.stride, &self.pending[done], count)
+            added = model.factor.append(model.gram.data(), model.stride, self.ridge.data(),
+                                        &self.pending[done], count)
             done += added
             # Dependent columns come in runs, and each wastes the rest of its block.
             block = min(2 * block, <int> BLOCK) if added == count else 1
@@ -148,18 +158,16 @@ cdef class Descent:
     cdef void break_dependence(self, GramForm model, int j) noexcept nogil:
         """Slide along the direction that leaves the fit alone, until j or a member is zero."""
         cdef int place, member, size = model.factor.members.size()
-        cdef double slope = model.score[j] - copysign(self.threshold[j], self.coef[j])
+        cdef double slope = self.slope(model, j)
         cdef double toward_zero = -copysign(1, self.coef[j]), sign, length, entry
         self.direction.resize(size)
         for place in range(size):
             member, entry = model.factor.members[place], -model.factor.dependence[place]
             self.direction[place] = entry if fabs(entry) > 1e-7 else 0
-            slope += entry * (
-                model.score[member] - copysign(self.threshold[member], self.coef[member])
-            )
+            slope += entry * self.slope(model, member)
         sign = copysign(1, slope)
         length = self.first_zero(model, sign, &place)
-        if sign == toward_zero and self.threshold[j] > 0:
+        if sign == toward_zero and self.stops_at_zero(j):
             length = min(length, fabs(self.coef[j]))
         if fabs(slope) <= self.tolerance[j] or length == INFINITY or (
             self.threshold[j] == 0 and length * model.factor.noise > 2 * fabs(slope)
@@ -185,14 +193,23 @@ cdef class Descent:
             if self.coef[model.factor.members[place]] == 0:
                 model.factor.remove(place)
 
+    cdef double slope(self, GramForm model, int j) noexcept nogil:
+        """Minus the penalized model's derivative in a nonzero coefficient."""
+        return (model.score[j] - self.ridge[j] * self.coef[j]
+                - copysign(self.threshold[j], self.coef[j]))
+
+    cdef bint stops_at_zero(self, int j) noexcept nogil:
+        """Whether a coefficient has a kink or a bound there."""
+        return self.threshold[j] > 0 or self.conditions.mirror[j] == 0
+
     cdef double first_zero(self, GramForm model, double sign, int* place) noexcept nogil:
-        """How far along sign * direction a penalized member reaches zero, and which."""
+        """How far along sign * direction a member must stop at zero, and which."""
         cdef double length = INFINITY, step
         cdef int i, j
         place[0] = -1
         for i in range(<int> model.factor.members.size()):
             j, step = model.factor.members[i], sign * self.direction[i]
-            if step * self.coef[j] < 0 < self.threshold[j] and -self.coef[j] / step < length:
+            if step * self.coef[j] < 0 and self.stops_at_zero(j) and -self.coef[j] / step < length:
                 length, place[0] = -self.coef[j] / step, i
         return length
 
@@ -203,7 +220,7 @@ cdef class Descent:
         memcpy(self.steps.data(), self.coef, model.size * sizeof(double))
         self.target.clear()
         for j in model.factor.members:
-            self.target.push_back(model.score[j] - copysign(self.threshold[j], self.coef[j]))
+            self.target.push_back(self.slope(model, j))
         while length < 1:
             self.direction.assign(self.target.begin(), self.target.end())
             model.factor.solve(self.direction.data())
@@ -214,7 +231,8 @@ cdef class Descent:
                 self.target[i] *= 1 - length
                 if (i == place if length < 1 else
                         # Rounding dust.
-                        fabs(self.coef[j]) < 1e-13 * model.loss.y_scale / model.loss.curvature):
+                        fabs(self.coef[j]) * (model.loss.curvature + self.ridge[j])
+                        < 1e-13 * model.loss.y_scale):
                     self.coef[j] = 0
                     model.factor.remove(i)
                     self.target.erase(self.target.begin() + i)
@@ -224,14 +242,15 @@ cdef class Descent:
         model.move_all(self.steps.data())
         return 0
 
-    cdef void anderson(self, ResidualForm model) noexcept nogil:
+    cdef void anderson(self) noexcept nogil:
         """Jump to the mix of the last sweeps whose steps best cancel, if it is better."""
         cdef double[MEMORY * MEMORY] products
         cdef double[MEMORY] mix
         cdef double* past = self.history.data()
         cdef double total = 0, mixed, before
         cdef int a, b, info, order = MEMORY, one = 1
-        cdef Py_ssize_t j, size = model.size
+        cdef Py_ssize_t j, size = self.model.size
+        cdef const double* diagonal = self.model.diagonal.data()
         memcpy(past + MEMORY * size, self.coef, size * sizeof(double))
         for a in range(MEMORY):
             mix[a] = 1
@@ -239,7 +258,7 @@ cdef class Descent:
                 mixed = 0
                 for j in range(size):
                     mixed += ((past[(a + 1) * size + j] - past[a * size + j])
-                              * (past[(b + 1) * size + j] - past[b * size + j]) * model.diagonal[j])
+                              * (past[(b + 1) * size + j] - past[b * size + j]) * diagonal[j])
                 products[a * MEMORY + b] = mixed * (1 + 1e-10 * (a == b))
         dposv("U", &order, &one, products, &order, mix, &order, &info)
         if info:
@@ -251,18 +270,18 @@ cdef class Descent:
             for a in range(MEMORY):
                 mixed += mix[a] / total * past[(a + 1) * size + j]
             self.steps[j] = (mixed if mixed * self.coef[j] > 0 else 0) - self.coef[j]
-        before = self.value(model)
+        before = self.value()
         self.shift_by(1)
-        if not self.value(model) < before:
+        if not self.value() < before:
             self.shift_by(-1)
 
-    cdef double value(self, ResidualForm model) noexcept nogil:
+    cdef double value(self) noexcept nogil:
         """The penalized model's rise since the start."""
-        cdef double total = model.energy()
+        cdef double total = self.model.energy()
         cdef int j
-        for j in range(model.size):
-            total += (self.threshold[j] * (fabs(self.coef[j]) - fabs(self.start[j]))
-                      - model.score[j] * (self.coef[j] - self.start[j]))
+        for j in range(self.model.size):
+            total += (self.conditions.cost_change(j, self.start[j], self.coef[j]) / self.damping
+                      - self.model.score[j] * (self.coef[j] - self.start[j]))
         return total
 
     cdef void shift_by(self, double sign) noexcept nogil:

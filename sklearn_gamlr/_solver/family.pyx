@@ -13,13 +13,12 @@ cdef enum:
     # Rows taken at once, so that exp and log run in plain loops over stack arrays.
     CHUNK = 32
 
-# A row predicted with false certainty has next to no curvature, and would ask for an
-# endless Newton step. Its curvature is held above this share of its residual.
-cdef double LEAST_CURVATURE = 1e-4
-
 
 cdef class Family:
     """`is_quadratic`: the curvature is constant. `cost`: nanoseconds to evaluate a row."""
+
+    def __cinit__(self):
+        self.n_outputs = 1
 
     cdef void evaluate(self, int n_rows, const double* y, const double* weight, double* eta,
                        double* deviance, double* pearson) noexcept nogil:
@@ -43,6 +42,37 @@ cdef class Family:
     def saturated_deviance(self, y, weight):
         """The part of the deviance that does not depend on the model."""
         return 0.0
+
+    def deviances(self, y, weight, const double[:, :, ::1] eta):
+        """The weighted deviance of many models. eta is outputs x rows x models.
+
+        y is outputs x rows.
+        """
+        cdef const double[:, :] targets = y
+        cdef const double[::1] weights = weight
+        cdef Py_ssize_t n_rows = eta.shape[1], n_models = eta.shape[2], start = 0
+        cdef Py_ssize_t group, count, output, i, k
+        totals = np.zeros(n_models + LANES)
+        cdef double[::1] out = totals, block_y = np.empty(self.n_outputs * CHUNK)
+        cdef double[::1] block = np.zeros(self.n_outputs * CHUNK * LANES)
+        cdef double[LANES] pearson
+        with nogil:
+            while start < n_rows:
+                count = min(<Py_ssize_t> CHUNK, n_rows - start)
+                for output in range(self.n_outputs):
+                    for i in range(count):
+                        block_y[output * count + i] = targets[output, start + i]
+                for group in range((n_models + LANES - 1) // LANES):
+                    for output in range(self.n_outputs):
+                        for i in range(count):
+                            for k in range(LANES):
+                                block[(output * count + i) * LANES + k] = eta[
+                                    output, start + i, min(group * LANES + k, n_models - 1)
+                                ]
+                    self.evaluate(self.n_outputs * count, &block_y[0], &weights[start], &block[0],
+                                  &out[group * LANES], pearson)
+                start += count
+        return totals[:n_models] + self.saturated_deviance(y[0], weight)
 
 
 cdef double average(const double[::1] values, const double[::1] weight) except? -1:
@@ -155,7 +185,7 @@ cdef vectorized binomial_curvature(int n_rows, const double* y, double* eta) noe
     for i in range(n_rows):
         odds = fast_exp(max(min(eta[i] * (1 - 2 * y[i]), 300.0), -300.0))
         wrong = odds / (1 + odds)
-        eta[i] = wrong * max(1 - wrong, LEAST_CURVATURE)
+        eta[i] = wrong * max(1 - wrong, least_curvature())
 
 
 @cython.final
@@ -220,4 +250,4 @@ cdef vectorized poisson(Py_ssize_t n_rows, const double* y, const double* weight
 cdef vectorized poisson_curvature(int n_rows, const double* y, double* eta) noexcept nogil:
     cdef int i
     for i in range(n_rows):
-        eta[i] = max(bounded_exp(eta[i]), LEAST_CURVATURE * y[i])
+        eta[i] = max(bounded_exp(eta[i]), least_curvature() * y[i])

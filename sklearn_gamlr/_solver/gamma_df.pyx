@@ -6,6 +6,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 from scipy.special.cython_special cimport gammainc
 
+from .conditions cimport pull
 from .simd cimport LANES
 
 
@@ -19,9 +20,9 @@ cdef enum:
 cdef class GammaDf:
     """`penalty` covers every penalized column that is not constant; `n` is the sample size."""
 
-    def __init__(self, Loss loss, const double[::1] penalty, double gamma, double n):
+    def __init__(self, Loss loss, const double[::1] penalty, double mirror, double gamma, double n):
         cdef int j
-        self.loss, self.gamma, self.n = loss, gamma, n
+        self.loss, self.mirror, self.gamma, self.n = loss, mirror, gamma, n
         self.pull.resize(loss.n_columns)
         for j in range(loss.n_columns):
             self.inverse_penalty.push_back(1 / penalty[j] if 0 < penalty[j] < INFINITY else 0)
@@ -37,12 +38,14 @@ cdef class GammaDf:
         for position in range(size):
             self.held[position] = self.pull[self.loss.working[position]]
         for j in range(self.loss.n_columns):
-            self.pull[j] = fabs(self.loss.scores[j * LANES + lane]) * self.inverse_penalty[j]
+            self.pull[j] = self.inverse_penalty[j] * pull(
+                self.loss.scores[j * LANES + lane], self.mirror
+            )
         for position in range(size):
             if point.coef[position] != 0:
                 j = self.loss.working[position]
                 self.pull[j] = self.held[position]
-                free += self.inverse_penalty[j] == 0
+                free += self.inverse_penalty[j] == 0 and j < self.loss.n_slopes
         if alpha == INFINITY:
             return free
         return free + gamma_sum(alpha * rate, rate, self.pull.data(), self.pull.size(), self.table)

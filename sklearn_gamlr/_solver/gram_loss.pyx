@@ -7,55 +7,35 @@ from libc.math cimport sqrt
 from libcpp.vector cimport vector
 from scipy.linalg.cython_blas cimport dsymm
 
-from .design cimport Design, GramPart
+from .cross_products cimport CrossProducts
 from .loss cimport Loss, Point, pseudo_random
 from .runtime cimport Runtime
 from .simd cimport LANES
 
 
-def gram_pays(Design design, double memory):
-    """Whether every column's Gram fits in `memory` bytes and beats a path's passes over X."""
-    cdef double size = <double> design.n_columns * design.n_columns
-    # The working set's Hessian and its factor can each be as large again.
-    if 24 * size > memory:
-        return False
-    design.select(list(range(design.n_columns)), 0)
-    cdef double cost = design.gram_cost(0) + 30 * size
-    design.select([], 0)
-    return cost < 50 * (design.pass_cost(True) + 2.0 * design.n_rows)
-
-
 @cython.final
 cdef class GramLoss(Loss):
-    """If there is an intercept, y must have weighted mean zero, to rounding error."""
+    """It uses up the products. With an intercept, y's mean must not dwarf its spread."""
 
     cdef vector[double] gram        # the Hessian of every column, up to the diagonal
     cdef vector[double] null_score
     cdef vector[double] coefs
     cdef double y_mean, y_square
 
-    def __init__(self, Design design, y, weight, bint fit_intercept, Runtime runtime):
-        cdef const double[::1] y_view = y, weight_view = weight
-        cdef int p = design.n_columns
+    def __init__(self, CrossProducts products, bint fit_intercept, Runtime runtime):
+        cdef int p = products.n_columns
         cdef vector[int] everything = list(range(p))
-        cdef vector[double] sums
+        cdef const double* sums = products.sums.data()
         cdef Py_ssize_t j, k
         self.runtime, self.n_columns, self.fit_intercept = runtime, p, fit_intercept
-        self.is_quadratic, self.curvature, self.total_weight = True, 1, weight.sum()
-        weighted = weight * y
-        self.y_mean = weighted.sum() / self.total_weight
-        self.y_square = weighted.dot(y) / self.total_weight
+        self.is_quadratic, self.curvature, self.total_weight = True, 1, products.weight
+        self.y_mean = products.y_sum / self.total_weight
+        self.y_square = products.y_square / self.total_weight
+        self.first_intercept = self.y_mean if fit_intercept else 0
         self.y_scale = sqrt(self.y_square) or 1
         self.deviance_noise = 1e-9 * self.y_square
-        with nogil:
-            self.gram.resize(<Py_ssize_t> p * p)
-            sums.resize(2 * p)
-            design.select(everything, 0)
-            design.gram(
-                GramPart(0, p, self.gram.data(), p, sums.data(), &weight_view[0], &y_view[0]),
-                runtime,
-            )
-        self.standardize(design.shift.data(), sums.data(), 2, self.gram.data(), p + 1)
+        self.gram.swap(products.gram)
+        self.standardize(products.shift.data(), sums, 2, self.gram.data(), p + 1)
 
         self.select(everything, 0)
         for j in range(p):

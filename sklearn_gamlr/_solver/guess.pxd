@@ -1,3 +1,4 @@
+from .conditions cimport Conditions
 from .loss cimport Point
 
 
@@ -8,4 +9,4 @@ cdef enum:
 cdef void extrapolate(Point* point, const Point** known, const double* alphas,
                       int count) noexcept nogil
 cdef void follow_secants(Point* point, const Point* best, const Point* past, int count,
-                         const double* threshold) noexcept nogil
+                         Conditions conditions) noexcept nogil

@@ -42,7 +42,7 @@ cdef double roughness(const Point** known) noexcept nogil:
 
 
 cdef void follow_secants(Point* point, const Point* best, const Point* past, int count,
-                         const double* threshold) noexcept nogil:
+                         Conditions conditions) noexcept nogil:
     """Move a copy of `best` to the optimum in the plane of a segment's last steps.
 
     The change in the scores along each step gives the true curvature there.
@@ -50,6 +50,7 @@ cdef void follow_secants(Point* point, const Point* best, const Point* past, int
     cdef double[SECANTS * SECANTS] curvature
     cdef double[SECANTS] slope
     cdef int[SECANTS] pivots
+    cdef const double* ridge = conditions.ridge.data()
     cdef double step, total
     cdef int a, b, info, one = 1, stride = SECANTS
     cdef size_t j
@@ -61,12 +62,15 @@ cdef void follow_secants(Point* point, const Point* best, const Point* past, int
         for j in range(point.coef.size()):
             if point.coef[j] != 0:
                 slope[a] += (past[a].coef[j] - point.coef[j]) * (
-                    point.score[j] - copysign(threshold[j], point.coef[j])
+                    point.score[j] - ridge[j] * point.coef[j]
+                    - copysign(conditions.threshold[j], point.coef[j])
                 )
         for b in range(count):
             total = step * (point.intercept_score - past[b].intercept_score)
             for j in range(point.coef.size()):
-                total += (past[a].coef[j] - point.coef[j]) * (point.score[j] - past[b].score[j])
+                total += (past[a].coef[j] - point.coef[j]) * (
+                    point.score[j] - past[b].score[j] + ridge[j] * (past[b].coef[j] - point.coef[j])
+                )
             # A little ridge, since successive steps are often nearly parallel.
             curvature[b * SECANTS + a] = total * (1.01 if a == b else 1)
     dgesv(&count, &one, curvature, &stride, pivots, slope, &stride, &info)

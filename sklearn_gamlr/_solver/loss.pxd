@@ -14,6 +14,7 @@ cdef cppclass Point:
 cdef class Loss:
     cdef Runtime runtime
     cdef readonly int n_columns
+    cdef readonly int n_slopes      # any columns after these are intercepts
     cdef readonly object mean, sd, unit, fingerprints
     cdef readonly double y_scale
     cdef bint fit_intercept, is_quadratic
@@ -33,6 +34,7 @@ cdef class Loss:
     cdef double hessian_cost(self, int first) noexcept nogil
 
     # Shared.
+    cdef int rank(self, const Point* point) except -1 nogil
     cdef int standardize(self, const double* shift, const double* sums, int sums_stride,
                          const double* squares, int squares_stride) except -1
     cdef double pivot(self, int position) noexcept nogil

@@ -3,6 +3,7 @@ from numpy.typing import NDArray
 
 class Loss:
     n_columns: int
+    n_slopes: int
     mean: NDArray[np.float64]
     sd: NDArray[np.float64]
     unit: NDArray[np.float64]

@@ -59,6 +59,14 @@ cdef class Loss:
         """Rough nanoseconds for `hessian`, and from row 0 for `set_curvature` too."""
         return 0
 
+    cdef int rank(self, const Point* point) except -1 nogil:
+        """The number of independent slopes in use at a point."""
+        cdef int count = 0
+        cdef size_t position
+        for position in range(point.coef.size()):
+            count += point.coef[position] != 0
+        return count
+
     cdef int standardize(self, const double* shift, const double* sums, int sums_stride,
                          const double* squares, int squares_stride) except -1:
         """Set the columns' statistics from the weighted sums of stored values and squares."""
@@ -66,6 +74,7 @@ cdef class Loss:
         cdef double[:, ::1] out = statistics
         cdef double stored, square, mean, sd, size
         cdef Py_ssize_t j
+        self.n_slopes = self.n_columns
         self.centre.resize(self.n_columns)
         self.scale.resize(self.n_columns)
         for j in range(self.n_columns):

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +11,11 @@ class PathSolver:
     segments: Segments
     alpha_max: float
     null_deviance: float
+    free_fit: tuple[float, float]
     def __init__(
         self,
         loss: Loss,
-        penalty: NDArray[np.float64],
-        excluded: NDArray[np.intp],
-        allowance: NDArray[np.float64],
+        penalty: Any,
         gamma: float,
         n: float,
         max_iter: int,
@@ -26,4 +26,5 @@ class PathSolver:
     def extend(
         self, alphas: NDArray[np.float64], tol: float, most_df: float, least_deviance: float
     ) -> bool: ...
+    def forget(self) -> None: ...
     def polish(self, index: int, tol: float) -> bool: ...

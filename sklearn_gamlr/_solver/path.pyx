@@ -6,10 +6,10 @@ set grows.
 """
 
 cimport cython
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY
 from libcpp.vector cimport vector
 
-from .conditions cimport Conditions
+from .conditions cimport Conditions, pull
 from .gamma_df cimport GammaDf
 from .loss cimport Loss
 from .screen cimport Screen, Sighting
@@ -23,9 +23,9 @@ cdef double EXACT = 1e-13
 
 @cython.final
 cdef class PathSolver:
-    """Solves loss + alpha * sum(penalty * omega * |coef|), on standardized columns.
+    """Minimizes the loss plus a penalty on standardized columns; see Conditions.
 
-    `excluded` columns stay at zero, but count in gamma's df. See Conditions for `allowance`.
+    The penalty's `duplicates` stay at zero, but count in gamma's df.
     Call `start`, then `extend` any number of times, and then `polish`.
     """
 
@@ -46,43 +46,49 @@ cdef class PathSolver:
     cdef double most_df, least_deviance
     cdef bint has_room, is_saturated
 
-    def __init__(self, Loss loss, penalty, excluded, allowance, double gamma, double n,
-                 int max_iter, double memory, progress):
-        entering = penalty.copy()
-        entering[excluded] = INFINITY
+    def __init__(self, Loss loss, penalty, double gamma, double n, int max_iter, double memory,
+                 progress):
         self.loss, self.progress = loss, progress
-        self.conditions = Conditions(loss, entering, allowance, gamma)
+        self.conditions = Conditions(loss, penalty, gamma)
         self.screen, self.segments = Screen(self.conditions), Segments(loss)
         self.window = Window(self.conditions, self.segments, max_iter, memory)
         if 0 < gamma < INFINITY:
-            self.gamma_df = GammaDf(loss, penalty, gamma, n)
+            self.gamma_df = GammaDf(loss, penalty.values, self.screen.mirror, gamma, n)
 
     def start(self):
         """Fit the intercept and the free columns. Return whether that converged."""
-        cdef vector[int] free
+        cdef vector[int] intercepts, free
         cdef double score, dust
         cdef int j
         with nogil:
             for j in range(self.loss.n_columns):
-                if self.conditions.penalty[j] == 0:
+                if self.conditions.penalty[j] == 0 and j < self.loss.n_slopes:
                     free.push_back(j)
+                elif self.conditions.penalty[j] == 0:
+                    intercepts.push_back(j)
             self.segments.add(INFINITY, EXACT * self.loss.y_scale)
             self.segments.items[0].intercept = self.loss.first_intercept
             self.segments.n_solved = 1
-            self.screen.admit(vector[int]())
+            self.screen.admit(intercepts)
             self.must_verify = free.empty()
             self.solve_again(0, 1)
-            self.null_deviance = self.segments.items[0].deviance
+            self.segments.null = self.segments.items[0]
+            self.null_deviance = self.segments.null.deviance
             if not free.empty():
                 self.screen.admit(free)
                 self.must_verify = True
                 self.solve_again(0, 1)
             dust = 100 * max(EXACT * self.loss.y_scale, self.segments.items[0].violation)
             for j in range(self.loss.n_columns):
-                score = fabs(self.loss.scores[<Py_ssize_t> j * LANES])
+                score = pull(self.loss.scores[<Py_ssize_t> j * LANES], self.screen.mirror)
                 if score > dust:
                     self.alpha_max = max(self.alpha_max, score * self.screen.inverse_penalty[j])
         return self.segments.items[0].converged
+
+    @property
+    def free_fit(self):
+        """The mean deviance and Pearson statistic of the model that `start` fitted."""
+        return self.segments.items[0].deviance, self.segments.items[0].pearson
 
     def extend(self, const double[::1] alphas, double tol, double most_df, double least_deviance):
         """Solve more segments. Stop, and return False, at one that passes either bound."""
@@ -101,6 +107,10 @@ cdef class PathSolver:
             self.end, self.window.stepper.needs_rank = self.segments.items.size(), False
             self.run()
         return not self.is_saturated
+
+    def forget(self):
+        """Drop the Hessian, because someone else has moved the loss's curvature."""
+        self.window.stepper.forget()
 
     def polish(self, int index, double tol):
         """Solve one segment to a tighter tol. Return whether there was anything to do.
@@ -161,7 +171,8 @@ cdef class PathSolver:
         cdef int last = min(self.window.leader + max(self.window.width, 4), self.end) - 1
         cdef Py_ssize_t old_size = self.loss.working.size()
         if last > 0:
-            self.screen.grow(self.sightings, self.n_sightings, self.segments.items[last].alpha)
+            self.screen.grow(self.sightings, self.n_sightings,
+                             self.conditions.l1_share * self.segments.items[last].alpha)
         return self.window.widen(old_size)
 
     cdef bint wants_everything(self) noexcept nogil:
@@ -190,7 +201,8 @@ cdef class PathSolver:
             segment = &self.segments.items[self.window.leader + k]
             lane = self.window.lane(self.window.leader + k)
             self.sightings[k] = Sighting(
-                segment.alpha, segment.tolerance,
+                self.conditions.l1_share * segment.alpha if self.window.leader else INFINITY,
+                segment.tolerance,
                 lane.state == SETTLED and (
                     lane.violation <= 1 or lane.violation * segment.tolerance < 0.1 * segment.alpha
                 ),
@@ -224,20 +236,21 @@ cdef class PathSolver:
         cdef Segment* segment = &self.segments.items[t]
         cdef Lane* lane = self.window.lane(t)
         cdef bint is_new = t >= self.segments.n_solved
+        cdef int rank = self.loss.rank(&lane.best)
         self.segments.store(t, &lane.best)
         segment.steps += lane.steps
         segment.violation = lane.violation * max(
             segment.tolerance, self.conditions.floor(&lane.best)
         )
         if self.gamma_df is None or segment.alpha == 0:
-            segment.df = segment.columns.size()
+            segment.df = rank
         elif self.n_sightings and (is_new or t == 0):
             segment.df = self.gamma_df.count(&lane.best, t - self.window.seen, segment.alpha)
         if is_new:
             # With a large gamma, df can start above the bound and then fall below it.
             self.is_saturated = (
                 self.has_room and segment.df >= self.most_df
-                or segment.columns.size() >= self.most_df or segment.deviance <= self.least_deviance
+                or rank >= self.most_df or segment.deviance <= self.least_deviance
             )
             self.has_room |= segment.df < self.most_df
         if self.is_saturated if is_new else lane.steps == 0:

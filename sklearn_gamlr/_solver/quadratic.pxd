@@ -12,6 +12,7 @@ cdef class Quadratic:
     cdef int size
     cdef vector[double] diagonal, coupling
     cdef vector[double] score
+    cdef vector[int] order      # in which it is cheapest to visit the coefficients
 
     cdef int extend(self) except -1 nogil
     cdef void forget(self) noexcept nogil
@@ -19,6 +20,7 @@ cdef class Quadratic:
     cdef double partial(self, int j) noexcept nogil
     cdef void move(self, int j, double step) noexcept nogil
     cdef void move_all(self, const double* steps) noexcept nogil
+    cdef double energy(self) noexcept nogil
 
 
 @cython.final
@@ -39,5 +41,3 @@ cdef class ResidualForm(Quadratic):
     cdef vector[double] change
     cdef vector[Column] columns
     cdef double change_total, pivot_total, curvature_total, per_weight
-
-    cdef double energy(self) noexcept nogil

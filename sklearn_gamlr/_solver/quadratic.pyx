@@ -21,7 +21,9 @@ cdef class Quadratic:
         self.size = self.loss.working.size()
         self.score.resize(self.size)
         self.coupling.resize(self.size)
+        self.order.resize(self.size)
         for j in range(self.size):
+            self.order[j] = j
             self.coupling[j] = self.loss.coupling(j)
             # Centring can leave nothing but rounding error, of either sign.
             least = 1e-14 * self.loss.curvature * (1 + self.coupling[j] * self.coupling[j])
@@ -31,6 +33,7 @@ cdef class Quadratic:
     cdef void forget(self) noexcept nogil:
         """Drop what was computed, because the curvature or the working set was replaced."""
         self.size = 0
+        self.order.clear()
 
     cdef void begin(self) noexcept nogil:
         """Start from a point whose scores the caller has put in `score`."""
@@ -44,9 +47,13 @@ cdef class Quadratic:
 
     cdef void move_all(self, const double* steps) noexcept nogil:
         cdef int j
-        for j in range(self.size):
+        for j in self.order:
             if steps[j] != 0:
                 self.move(j, steps[j])
+
+    cdef double energy(self) noexcept nogil:
+        """The quadratic term, for the moves so far. Only a form that cannot solve needs it."""
+        return 0
 
 
 @cython.final
@@ -86,7 +93,7 @@ cdef class GramForm(Quadratic):
         return 0
 
     cdef void forget(self) noexcept nogil:
-        self.size = 0
+        Quadratic.forget(self)
         self.factor.members.clear()
 
     cdef double partial(self, int j) noexcept nogil:
@@ -151,7 +158,6 @@ cdef class ResidualForm(Quadratic):
         self.change_total += step * self.columns[j].total
 
     cdef double energy(self) noexcept nogil:
-        """The quadratic term of the model, for the moves so far."""
         cdef const double* curvature = self.rows.row_curvature.data()
         cdef double total = 0
         cdef size_t i

@@ -1,4 +1,3 @@
-cimport cython
 from libcpp.vector cimport vector
 
 from .design cimport Design, Span
@@ -15,7 +14,6 @@ cdef cppclass Worker:
     vector[double] eta, scratch, scores, squares, totals
 
 
-@cython.final
 cdef class RowLoss(Loss):
     cdef Design design
     cdef Family family
@@ -32,6 +30,7 @@ cdef class RowLoss(Loss):
     cdef bint by_columns
     cdef vector[double] coefs, intercepts, residuals
 
+    cdef int hold(self, Design design, Family family, y, weight, offset, runtime) except -1
     cdef bint reads_everything(self) noexcept nogil
     cdef int diagonal(self, double* out) except -1 nogil
     cdef int load(self, Point** points, int count) except -1 nogil

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-cimport cython
 from libc.math cimport fabs, sqrt
 from libcpp.algorithm cimport fill
 
 from .design cimport GramPart
+from .lanes cimport sum_rows
 from .loss cimport pseudo_random
 from .runtime cimport Runtime, share
 from .simd cimport LANES, aligned, vectorized
@@ -19,15 +19,12 @@ cdef enum:
     PEARSON = 2 * LANES
 
 
-@cython.final
 cdef class RowLoss(Loss):
 
     def __init__(self, Design design, Family family, y, weight, offset, bint fit_intercept,
                  Runtime runtime):
-        self.design, self.family, self.runtime = design, family, runtime
-        self.y, self.weight, self.offset, self.has_offset = y, weight, offset, offset is not None
-        self.n_columns, self.total_weight = design.n_columns, weight.sum()
-        self.fit_intercept, self.is_quadratic = fit_intercept, family.is_quadratic
+        self.hold(design, family, y, weight, offset, runtime)
+        self.total_weight, self.fit_intercept = weight.sum(), fit_intercept
         self.first_intercept = family.start(y, weight, offset) if fit_intercept else 0
         self.saturated_deviance = family.saturated_deviance(y, weight) / self.total_weight
         self.y_scale = np.einsum("i,i", weight, np.abs(y)) / self.total_weight or 1
@@ -36,7 +33,6 @@ cdef class RowLoss(Loss):
         else:
             self.deviance_noise = 1e-13 * (self.y_scale + fabs(self.saturated_deviance))
         with nogil:
-            self.row_curvature.resize(design.n_rows)
             self.run_pass(DESCRIBE, True)
 
         cdef Worker* sums = &self.workers[0]
@@ -60,6 +56,13 @@ cdef class RowLoss(Loss):
             design.drop_shift()
             for j in range(self.n_columns):
                 self.centre[j] -= design.shift[j]
+
+    cdef int hold(self, Design design, Family family, y, weight, offset, runtime) except -1:
+        self.design, self.family, self.runtime = design, family, runtime
+        self.y, self.weight, self.offset, self.has_offset = y, weight, offset, offset is not None
+        self.n_columns, self.is_quadratic = design.n_columns, family.is_quadratic
+        self.row_curvature.resize(design.n_rows)
+        return 0
 
     cdef int select(self, const vector[int]& columns, int first) except -1 nogil:
         Loss.select(self, columns, first)
@@ -255,7 +258,7 @@ cdef class RowLoss(Loss):
                 rows[i * LANES] = weight[i]
                 rows[i * LANES + 1] = sqrt(weight[i]) * pseudo_random(first + i, 0)
                 rows[i * LANES + 2] = sqrt(weight[i]) * pseudo_random(first + i, 1)
-        add_rows(n_rows, rows, totals + RESIDUAL)
+        sum_rows(n_rows, rows, totals + RESIDUAL)
 
     cdef void store_curvature(self, int block, Worker* worker, double* rows) noexcept nogil:
         cdef Py_ssize_t i, first = block * self.design.block_rows
@@ -299,15 +302,3 @@ cdef vectorized start_rows(int n_rows, const double* intercepts, const double* o
         value = 0 if offset == NULL else offset[i]
         for k in range(LANES):
             eta[i * LANES + k] = start[k] + value
-
-
-cdef vectorized add_rows(int n_rows, const double* rows, double* totals) noexcept nogil:
-    cdef double[LANES] total
-    cdef Py_ssize_t i, k
-    for k in range(LANES):
-        total[k] = 0
-    for i in range(n_rows):
-        for k in range(LANES):
-            total[k] += rows[i * LANES + k]
-    for k in range(LANES):
-        totals[k] += total[k]

@@ -71,12 +71,13 @@ if hasattr(os, "register_at_fork"):
 
 
 cdef class Runtime:
-    """Context manager around one fit. It takes no more threads than any pool is allowed."""
+    """Context manager around each stage of a fit. It takes no more threads than any pool may."""
 
     def __enter__(self):
         global running_fits, blas_threads
         limits = [_cores()] + [library.get_num_threads() for library in _libraries("openmp")]
         self.owner, self.polled_at = PyThread_get_thread_ident(), time()
+        self.is_closing.store(False)
         with lock:
             if running_fits == 0:
                 blas_threads = [library.get_num_threads() for library in _libraries("blas")]

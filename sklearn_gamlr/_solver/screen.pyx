@@ -1,10 +1,10 @@
 """Which columns join the working set, and whether any left outside should have."""
 
 cimport cython
-from libc.math cimport fabs
 from libcpp.algorithm cimport nth_element, sort
 from libcpp.utility cimport pair
 
+from .conditions cimport pull
 from .simd cimport LANES
 
 # A column is admitted when its score is expected to reach this share of its threshold.
@@ -17,6 +17,7 @@ cdef class Screen:
 
     def __init__(self, Conditions conditions):
         self.loss, self.conditions = conditions.loss, conditions
+        self.mirror = 0 if conditions.has_bounds else -1
         self.inverse_penalty.resize(self.loss.n_columns)
         self.reset()
 
@@ -41,16 +42,16 @@ cdef class Screen:
         """Set each lane's `violated`."""
         cdef const double* score = self.loss.scores.data()
         cdef double[LANES] alpha, worst
-        cdef double inverse, allowance, excess
+        cdef double inverse, allowance, excess, mirror = self.mirror
         cdef Py_ssize_t j, k
         for k in range(LANES):
             alpha[k], worst[k] = lanes[min(k, count - 1)].alpha, 0
         for j in range(self.loss.n_columns):
             inverse, excess = self.inverse_penalty[j], 0
             for k in range(LANES):
-                excess += max(fabs(score[j * LANES + k]) * inverse - alpha[k], 0.0)
+                excess += max(pull(score[j * LANES + k], mirror) * inverse - alpha[k], 0.0)
             for k in range(count if excess > 0 else 0):
-                excess = fabs(score[j * LANES + k]) - alpha[k] * self.conditions.penalty[j]
+                excess = pull(score[j * LANES + k], mirror) - alpha[k] * self.conditions.penalty[j]
                 allowance = max(lanes[k].tolerance * self.conditions.allowance[j], floor)
                 worst[k] = max(worst[k], excess / allowance)
         for k in range(count):
@@ -63,7 +64,7 @@ cdef class Screen:
         """
         cdef const double* score
         cdef double[LANES] inverse_alpha
-        cdef double least = 1e-290, reach = 0, share
+        cdef double least = 1e-290, reach = 0, share, mirror = self.mirror
         cdef int j, k, first = -1, last = -1
         cdef size_t most = max(<size_t> 48, self.loss.working.size())
         cdef vector[pair[double, int]] candidates
@@ -82,9 +83,9 @@ cdef class Screen:
         horizon = 1 / max(horizon, least)
         for j in range(self.loss.n_columns):
             score = &self.loss.scores[<Py_ssize_t> j * LANES]
-            share = fabs(score[last] + reach * (score[last] - score[first])) * horizon
+            share = pull(score[last] + reach * (score[last] - score[first]), mirror) * horizon
             for k in range(LANES):
-                share = max(share, fabs(score[k]) * inverse_alpha[k])
+                share = max(share, pull(score[k], mirror) * inverse_alpha[k])
             share *= self.inverse_penalty[j]
             if share > NEAR:
                 candidates.push_back(pair[double, int](-share, j))

@@ -17,6 +17,7 @@ cdef cppclass Segment:
 cdef class Segments:
     cdef Loss loss
     cdef vector[Segment] items
+    cdef Segment null       # the model without any columns
     cdef int n_solved
 
     cdef int add(self, double alpha, double tolerance) except -1 nogil

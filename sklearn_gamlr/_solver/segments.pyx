@@ -64,21 +64,24 @@ cdef class Segments:
             out[3, t], out[4, t], out[5, t] = segment.pearson, segment.converged, segment.steps
         return table
 
-    def coefficients(self, int count):
-        """The first segments on the scale of X: intercepts, and CSR data, indices and indptr."""
-        cdef Py_ssize_t t, i, j, at = 0
+    def coefficients(self, int first, int last):
+        """Segments on the scale of X: intercepts, and CSR data, indices and indptr.
+
+        They count from item 1, and -1 is the null model.
+        """
+        cdef Py_ssize_t t, i, j, at = 0, count = last - first
         cdef const double[::1] mean = self.loss.mean
         cdef vector[pair[int, double]] row
         cdef Segment* segment
-        for t in range(count):
-            at += self.items[t + 1].columns.size()
+        for t in range(first, last):
+            at += self.null.columns.size() if t < 0 else self.items[t + 1].columns.size()
         arrays = (np.empty(count), np.empty(at), np.empty(at, np.intc),
                   np.zeros(count + 1, np.intc))
         cdef double[::1] intercepts = arrays[0], data = arrays[1]
         cdef int[::1] indices = arrays[2], indptr = arrays[3]
         at = 0
         for t in range(count):
-            segment = &self.items[t + 1]
+            segment = &self.null if first + t < 0 else &self.items[first + t + 1]
             row.clear()
             for i in range(<Py_ssize_t> segment.columns.size()):
                 row.push_back(pair[int, double](segment.columns[i], segment.coef[i]))

@@ -58,3 +58,16 @@ cdef inline double fast_log1p(double x) noexcept nogil:
     cdef double low = (2 / 3. + s2 * (2 / 5.)) + s4 * (2 / 7. + s2 * (2 / 9.))
     cdef double high = (2 / 11. + s2 * (2 / 13.)) + s4 * (2 / 15. + s2 * (2 / 17.))
     return halved * 0.6931471805599453 + s * (2 + s2 * (low + s8 * (high + s8 * (2 / 19.))))
+
+
+cdef inline double wide_log1p(double x) noexcept nogil:
+    """log(1 + x) for any finite x >= 0."""
+    cdef double whole = 1 + x, exponent, mantissa
+    cdef uint64_t bits, part
+    memcpy(&bits, &whole, 8)
+    part = (bits >> 52) | 0x4330000000000000ULL     # 2^52 plus the biased exponent
+    memcpy(&exponent, &part, 8)
+    part = (bits & 0x000FFFFFFFFFFFFFULL) | 0x3FF0000000000000ULL
+    memcpy(&mantissa, &part, 8)
+    return ((exponent - (4503599627370496.0 + 1023)) * 0.6931471805599453
+            + fast_log1p(x if whole < 2 else mantissa - 1))

@@ -2,7 +2,7 @@ cimport cython
 
 from .descent cimport Descent
 from .loss cimport Loss, Point
-from .quadratic cimport GramForm, ResidualForm
+from .quadratic cimport GramForm, Quadratic
 
 
 @cython.final
@@ -10,7 +10,7 @@ cdef class Stepper:
     cdef Loss loss
     cdef Descent descent
     cdef GramForm gram_form
-    cdef ResidualForm residual_form
+    cdef Quadratic residual_form
     cdef bint has_curvature, needs_rank, is_stiff
     cdef double waste, sweeps
 
@@ -20,5 +20,6 @@ cdef class Stepper:
     cdef int prepare(self, const Point* fresh, double least_curvature) except -1 nogil
     cdef int step(self, Point* point, const double* signs, double damping) except -1 nogil
     cdef double step_cost(self, bint gram) noexcept nogil
+    cdef int patience(self) noexcept nogil
     cdef bint is_exact(self) noexcept nogil
     cdef bint prefers_gram(self) noexcept nogil

@@ -8,7 +8,10 @@ cimport cython
 from libc.math cimport log
 
 from .conditions cimport Conditions
+from .quadratic cimport ResidualForm
 from .row_loss cimport RowLoss
+from .softmax_form cimport SoftmaxForm
+from .softmax_loss cimport SoftmaxLoss
 
 # The factor by which a round shrinks violations even with a new Hessian,
 # since the segments in the window all share it.
@@ -28,7 +31,9 @@ cdef class Stepper:
         loss = conditions.loss
         self.loss, self.descent, self.sweeps = loss, Descent(conditions), 6
         self.descent.model = self.gram_form = GramForm(loss, memory)
-        if isinstance(loss, RowLoss):
+        if isinstance(loss, SoftmaxLoss):
+            self.residual_form = SoftmaxForm(loss)
+        elif isinstance(loss, RowLoss):
             self.residual_form = ResidualForm(loss)
 
     cdef void forget(self) noexcept nogil:
@@ -78,11 +83,17 @@ cdef class Stepper:
         if self.loss.is_quadratic:
             # The model is the loss itself, and with a factor its exact minimum costs no more.
             precision, forcing = 1e-7 if exact else precision, 0
-        self.descent.minimize(point, signs, damping, precision, forcing, 0 if exact else PATIENCE)
+        self.descent.minimize(point, signs, damping, precision, forcing, self.patience())
         if not exact:
             self.sweeps += 0.1 * (self.descent.sweeps - self.sweeps)
             self.is_stiff |= self.descent.model.can_solve and self.descent.sweeps > PATIENCE
         return 0
+
+    cdef int patience(self) noexcept nogil:
+        """Sweeps to try before the factor. A ridge changes, and needs a new one at every step."""
+        if self.descent.conditions.ridge_alpha > 0:
+            return min(<int> self.loss.working.size() // 8, 80)
+        return 0 if self.is_exact() else PATIENCE
 
     cdef bint is_exact(self) noexcept nogil:
         """Whether steps go straight to the Cholesky factor, which also keeps columns independent.
@@ -90,7 +101,7 @@ cdef class Stepper:
         A large factor is costly to keep up as the window's supports come and go. When
         a rough step will do, sweeps are tried first, until they once prove too slow.
         """
-        return self.descent.model.can_solve and (
+        return self.descent.model.can_solve and self.descent.conditions.ridge_alpha == 0 and (
             self.loss.working.size() <= SMALL or self.loss.is_quadratic or self.is_stiff
             or self.needs_rank
         )
@@ -98,11 +109,12 @@ cdef class Stepper:
     cdef double step_cost(self, bint gram) noexcept nogil:
         """Rough nanoseconds for one step in either form."""
         cdef double size = self.loss.working.size()
-        if gram and size > SMALL and not (self.is_stiff or self.loss.is_quadratic):
+        if gram and (self.descent.conditions.ridge_alpha > 0
+                     or size > SMALL and not (self.is_stiff or self.loss.is_quadratic)):
             return self.sweeps * (10 * size + 0.15 * size * size)
         if gram:
             return 60 * size + size * size * (0.6 + size / 1000)
-        return self.sweeps * self.residual_form.rows.design.sweep_cost()
+        return self.sweeps * (<RowLoss> self.loss).design.sweep_cost()
 
     cdef bint prefers_gram(self) noexcept nogil:
         cdef size_t size = self.loss.working.size()
@@ -110,7 +122,7 @@ cdef class Stepper:
             return True
         if size > <size_t> self.gram_form.most:
             return False
-        if self.needs_rank and size <= RANKED:
+        if self.needs_rank and size <= RANKED and self.descent.conditions.ridge_alpha == 0:
             return True
         # The present form gets the benefit of the doubt, since a change costs a Hessian.
         return size <= SMALL or self.step_cost(True) < self.step_cost(False) * (

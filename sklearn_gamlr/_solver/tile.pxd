@@ -8,6 +8,7 @@ cdef struct Source:
     bint single                             # float32
     const double* shift                     # NULL: none
     const int* columns                      # NULL: all
+    const int* rows                         # counted from a tile's first; NULL: all
 
 
 cdef struct Tile:

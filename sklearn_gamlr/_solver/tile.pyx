@@ -47,6 +47,7 @@ cdef inline void copy_from(const floating* data, const Source* source, int first
     cdef Py_ssize_t width = sizeof(floating)
     cdef const double* shift = source.shift
     cdef const int* columns = source.columns
+    cdef const int* rows = source.rows
     cdef const floating* x
     cdef double* out
     cdef double value
@@ -55,12 +56,14 @@ cdef inline void copy_from(const floating* data, const Source* source, int first
             column = first + j if columns == NULL else columns[first + j]
             value = 0 if shift == NULL else shift[column]
             x, out = data + column * across, tile.data + j * tile.stride
-            for i in range(tile.n_rows):
+            for i in range(tile.n_rows if rows == NULL else 0):
                 out[i] = (x[i * down] - value) * (1 if root == NULL else root[i])
+            for i in range(0 if rows == NULL else tile.n_rows):
+                out[i] = (x[rows[i] * down] - value) * root[i]
     else:
         for i in range(tile.n_rows):
             value = 1 if root == NULL else root[i]
-            x, out = data + i * down, tile.data + i * tile.stride
+            x, out = data + (i if rows == NULL else rows[i]) * down, tile.data + i * tile.stride
             # Lines are too short for the processor to fetch ahead by itself.
             for j in range(tile.n_columns * width // 64 if columns == NULL else 0):
                 prefetch(<const char*> (x + 2 * down + first * across) + 64 * j)

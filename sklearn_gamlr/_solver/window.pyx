@@ -50,7 +50,7 @@ cdef class Window:
             lane.violation = self.conditions.worst(&lane.best)
             if lane.violation > 1 and not self.is_spent(t):
                 follow_secants(&lane.trial, &lane.best, lane.past.data(), lane.past.size(),
-                               self.conditions.threshold.data())
+                               self.conditions)
                 self.step(t, &lane.best)
                 lane.state = STEPPED
         while self.stop < min(self.leader + self.width, end):

@@ -9,63 +9,77 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._columns import are_same, names_of
-from .._inputs import Floats, as_matrix
+from .._inputs import Floats
+from ._families import FAMILIES
 from ._fit import fit_path
-from ._options import Options
+from ._options import Options, require_choice
 from ._path import GammaLassoPath
 from ._predict import add_offset, product
-from ._problem import make_problem
+from ._problem import Problem, make_problem
+from ._report import model_summary
 from ._summary import Summary
-
-CRITERION_NAMES = {"aicc": "AICc", "aic": "AIC", "bic": "BIC"}
 
 
 class BaseGammaLasso(BaseEstimator):
+    _families: tuple[str, ...] = FAMILIES
     coef_: Floats
     intercept_: Any
     path_: GammaLassoPath
 
-    def _fit(
-        self, X: Any, y: Any, sample_weight: Any, offset: Any, family: str, class_weight: Any = None
-    ) -> Self:
-        state = self.__dict__
-        options = Options(
-            **{name: state[name] for name in Options.__annotations__ if name in state}
-        )
-        matrix, names = as_matrix(X), names_of(X)
-        problem = make_problem(
-            matrix, names, y, sample_weight, offset, family, options, class_weight
-        )
-        self.path_, index = fit_path(problem, options)
-        state.pop("feature_names_in_", None)
-        if names is not None:
-            self.feature_names_in_ = names
-        self.n_features_in_ = matrix.shape[1]
-        self.alphas_, self.n_iter_ = self.path_.alphas, max(int(self.path_.n_iter.max()), 1)
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Problem, Options]:
+        family, options = getattr(self, "family", "multinomial"), Options.of(self)
+        require_choice("family", family, self._families)
+        class_weight = getattr(self, "class_weight", None)
+        return make_problem(X, y, sample_weight, offset, family, options, class_weight), options
+
+    def _solve(self, problem: Problem, options: Options) -> Self:
+        path, index = fit_path(problem, options)
+        self._use_path(path)
         self._use_segment(index, options.criterion if options.alpha is None else None)
         return self
 
-    def _use_segment(self, index: int, criterion: str | None) -> None:
-        self.best_index_, self.alpha_ = index, float(self.path_.alphas[index])
-        self.coef_, self.intercept_ = self.path_._coef(index), float(self.path_.intercepts[index])
-        self._selected_by = criterion
+    def _use_path(self, path: GammaLassoPath) -> None:
+        for name in ("feature_names_in_", "classes_", "dispersion_"):
+            vars(self).pop(name, None)
+        if path.feature_names is not None:
+            self.feature_names_in_ = path.feature_names
+        if path.classes is not None:
+            self.classes_ = path.classes
+        self.path_, self.n_features_in_ = path, len(path._column_sd)
+        self.gamma_, self.alphas_ = path.gamma, path.alphas
+        self.n_iter_ = max(int(path.n_iter.max()), 1)
+
+    def _use_segment(self, index: int, rule: str | None) -> None:
+        path = self.path_
+        self.best_index_, self.alpha_, self._selected_by = index, float(path.alphas[index]), rule
+        if path.classes is None:
+            self.coef_, self.intercept_ = path._coef(index), float(path.intercepts[index])
+            self.dispersion_ = path._criteria().dispersion_at(index)
+        else:
+            self.coef_ = path._coef(index).reshape(-1, self.n_features_in_)
+            self.intercept_ = np.array(path.intercepts[index], ndmin=1)
+
+    @property
+    def _family(self) -> str:
+        return self.path_.family
 
     def _linear_predictor(self, X: Any, offset: Any) -> Floats:
         # scikit-learn's checks take longer than a row's prediction, so they only complain.
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        names = names_of(X)
-        if not are_same(names, self.path_.feature_names):
+        names, path = names_of(X), self.path_
+        if not are_same(names, path.feature_names):
             validate_data(self, X, reset=False, skip_check_array=True)
-        eta = product(X, self.coef_.ravel(), names, type(self).__name__)
+        coef = self.coef_.T if path.family == "multinomial" else self.coef_.ravel()
+        eta = product(X, coef, names, type(self).__name__)
         eta += self.intercept_
-        return add_offset(eta, offset, self.path_._needs_offset)
+        return add_offset(eta, offset, path._needs_offset, path.classes)
 
     def reselect(self, choice: str | int) -> Self:
         """Return a fitted copy at another segment of the same path, with no refit.
 
-        Its coefficients are accurate to ``tol``. Its ``criterion`` or ``alpha`` is set to
-        match, so that a clone selects the same way.
+        Its coefficients are accurate to ``tol``. Its ``gamma``, and its ``criterion`` or
+        ``alpha``, are set to match, so that a clone selects the same way.
 
         Parameters
         ----------
@@ -78,12 +92,16 @@ class BaseGammaLasso(BaseEstimator):
             The copy. This model is left as it is.
         """
         check_is_fitted(self)
-        index, model = self.path_.select(choice), deepcopy(self)
-        if isinstance(choice, str):
-            model._use_segment(index, choice)
-            return model.set_params(criterion=choice, alpha=None)
-        model._use_segment(index, None)
-        return model.set_params(alpha=model.alpha_)
+        rule = choice if isinstance(choice, str) else None
+        model = self._copy_at(self.path_.select(choice), rule).set_params(gamma=self.gamma_)
+        if rule is None:
+            return model.set_params(alpha=model.alpha_)
+        return model.set_params(criterion=rule, alpha=None)
+
+    def _copy_at(self, index: int, rule: str | None) -> Self:
+        model = deepcopy(self)
+        model._use_segment(index, rule)
+        return model
 
     def summary(self, feature_names: Any = None, *, max_rows: int | None = 40) -> Summary:
         """Describe the selected model, and list its nonzero coefficients.
@@ -103,43 +121,14 @@ class BaseGammaLasso(BaseEstimator):
         summary : Summary
         """
         check_is_fitted(self)
-        path, index, coef = self.path_, self.best_index_, self.coef_.ravel()
-        names = path.feature_names if feature_names is None else list(feature_names)
-        if names is not None and len(names) != len(coef):
-            raise ValueError(
-                f"feature_names has {len(names)} names, but X had {len(coef)} columns."
-            )
-        effect = coef * path._column_sd
-        used = np.flatnonzero(coef)
-        used = used[np.argsort(-np.abs(effect[used]), kind="stable")]
-        labels = [
-            f"{f'x{j}' if names is None else names[j]}{' (offset)' * (j == path._offset_position)}"
-            for j in used.tolist()
-        ]
+        return model_summary(self, feature_names, max_rows)
 
-        criterion = self._selected_by or "aicc"
-        by = f", selected by {CRITERION_NAMES[criterion]}" if self._selected_by else ""
-        has_offset = path._offset_position is not None
-        facts = {
-            "segment": f"{index} of 0 to {len(path.alphas) - 1}{by}",
-            "alpha": self.alpha_,
-            "nonzero": f"{len(used) - has_offset} of {len(coef) - has_offset} slopes",
-            "n": path.sample_size,
-            "df": path.df[index],
-            "deviance": path.deviance[index],
-            "R2": path._r2()[index],
-            CRITERION_NAMES[criterion]: getattr(path, criterion)[index],
-        }
-        if path.classes is not None:
-            facts["log odds of"] = str(path.classes[1])
-        if path.family == "poisson":
-            facts["dispersion"] = path._criteria().dispersion_at(index)
-        table = {
-            "term": ["(intercept)", *labels],
-            "coefficient": np.append(self.intercept_, coef[used]),
-            "per sd": np.append(np.nan, effect[used]),
-        }
-        return Summary(f"{type(self).__name__}, {path.family} family", facts, table, max_rows)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Version 0.1 had no elastic net, no bounds, and only one gamma."""
+        missing: dict[str, Any] = {"l1_ratio": 1.0, "positive": False}
+        if "path_" in state and "gamma_" not in state:
+            missing["gamma_"] = float(state["gamma"])
+        super().__setstate__(missing | state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "path_")

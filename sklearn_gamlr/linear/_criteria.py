@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from .._inputs import Floats
 
+CRITERION_NAMES = {"aicc": "AICc", "aic": "AIC", "bic": "BIC"}
+
 
 @dataclass
 class Criteria:
@@ -19,11 +21,8 @@ class Criteria:
     converged: NDArray[np.bool_]
     dispersion: Any  # a number or "auto"
 
-    def values(self, criterion: str) -> Floats:
-        return self._values(criterion, self.dispersion_for(criterion))
-
     def select(self, criterion: str) -> int:
-        return self._best(criterion, self.values(criterion))
+        return self.best(criterion, self.values(criterion))
 
     def dispersion_for(self, criterion: str) -> float:
         """Poisson's dispersion: that of the segment which the criterion selects with it."""
@@ -35,7 +34,7 @@ class Criteria:
         while index not in seen:
             seen.add(index)
             dispersion = self.dispersion_at(index)
-            index = self._best(criterion, self._values(criterion, dispersion))
+            index = self.best(criterion, self.values(criterion, dispersion))
         return dispersion
 
     def dispersion_at(self, index: int) -> float:
@@ -49,20 +48,20 @@ class Criteria:
             return self.dispersion
         return max(float(self.pearson[index] / spare), 1.0) if spare > 0 else 1.0
 
-    def _values(self, criterion: str, dispersion: float) -> Floats:
+    def values(self, criterion: str, dispersion: float | None = None) -> Floats:
         n, df = self.n, self.df
         if self.family == "gaussian":
             # A perfect fit would give minus infinity; below this floor all is rounding error.
             floor = max(1e-28 * self.deviance[0] / n, 1e-300)
             fit = n * np.log(np.maximum(self.deviance / n, floor))
         else:
-            fit = self.deviance / dispersion
+            fit = self.deviance / (dispersion or self.dispersion_for(criterion))
         if criterion == "aicc":
             spare = n - df - 1
             return fit + np.divide(2 * n * df, spare, out=np.full(len(df), np.inf), where=spare > 0)
         return fit + (2 if criterion == "aic" else np.log(n)) * df
 
-    def _best(self, criterion: str, values: Floats) -> int:
+    def best(self, criterion: str, values: Floats) -> int:
         allowed = self.converged & (values < np.inf)
         if criterion != "aicc":
             # On wide data these two would run to saturation.

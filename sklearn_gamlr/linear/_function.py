@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from .._columns import names_of
-from .._inputs import as_matrix
 from .._public import public
+from ._docs import shared_docs
+from ._families import FAMILIES
 from ._fit import fit_path
-from ._options import FAMILIES, Options, require_choice, shared_docs
+from ._options import Options, require_choice
 from ._path import GammaLassoPath
 from ._problem import make_problem
 
@@ -20,13 +20,15 @@ def gamma_lasso_path(
     family: str = "gaussian",
     sample_weight: Any = None,
     offset: Any = None,
-    gamma: float = 0.0,
+    gamma: Any = 0.0,
     alphas: Any = 100,
     min_alpha_ratio: float | str = "auto",
     free: Any = None,
     penalty_factor: Any = None,
     standardize: bool = True,
     fit_intercept: bool = True,
+    l1_ratio: float = 1.0,
+    positive: bool = False,
     offset_column: int | str | None = None,
     weight_type: str = "auto",
     dispersion: float | str = "auto",
@@ -41,8 +43,9 @@ def gamma_lasso_path(
     Parameters
     ----------
     {data}
-    family : {"gaussian", "binomial", "poisson"}, default="gaussian"
-        The likelihood. For "binomial", y holds two labels of any type.
+    family : {"gaussian", "poisson", "binomial", "multinomial"}, default="gaussian"
+        The likelihood. For the last two, y holds labels of any type. Two classes always
+        give a binomial path.
     {rows}
     {path}
     {dispersion}
@@ -69,6 +72,8 @@ def gamma_lasso_path(
         penalty_factor=penalty_factor,
         standardize=standardize,
         fit_intercept=fit_intercept,
+        l1_ratio=l1_ratio,
+        positive=positive,
         offset_column=offset_column,
         weight_type=weight_type,
         dispersion=dispersion,
@@ -76,5 +81,5 @@ def gamma_lasso_path(
         max_iter=max_iter,
         verbose=verbose,
     )
-    problem = make_problem(as_matrix(X), names_of(X), y, sample_weight, offset, family, options)
+    problem = make_problem(X, y, sample_weight, offset, family, options)
     return fit_path(problem, options)[0]

@@ -11,11 +11,14 @@ from .._columns import names_of
 from .._inputs import Floats, as_matrix, require_finite
 from .._public import public
 from ._criteria import Criteria
-from ._options import CRITERIA, FAMILIES
-from ._predict import add_offset, require_width
+from ._families import get_family
+from ._options import CRITERIA
+from ._predict import add_offset, path_product, require_width
 from ._problem import Problem
 from ._summary import Summary
 from ._weights import AMBIGUOUS
+
+Compressed = tuple[Floats, NDArray[np.intc], NDArray[np.intc]]  # CSR data, indices and indptr
 
 
 @public
@@ -27,9 +30,11 @@ class GammaLassoPath:
     Attributes
     ----------
     alphas, intercepts : ndarray of shape (n_segments,)
-        Each segment's penalty and intercept.
+        Each segment's penalty and intercept. Multinomial intercepts have a column for
+        each class, and sum to zero.
     coefs : scipy.sparse.csr_array of shape (n_segments, n_features)
         The coefficients, on the scale of X. An ``offset_column`` has coefficient 1.
+        A multinomial path has the classes' blocks of ``n_features`` side by side.
     df, deviance : ndarray of shape (n_segments,)
         Degrees of freedom, with the intercept's, and weighted deviance.
     aicc, aic, bic : ndarray of shape (n_segments,)
@@ -41,9 +46,11 @@ class GammaLassoPath:
     sample_size : float
         The ``n`` of the criteria; see ``weight_type``.
     family : str
-        "gaussian", "binomial" or "poisson".
-    classes : ndarray of shape (2,) or None
-        The binomial family's labels. Predictions are the probability of the second.
+        "gaussian", "poisson", "binomial" for two classes, or "multinomial" for more.
+    gamma : float or None
+        The gamma of the penalty. It is None in a path that was stored by version 0.1.
+    classes : ndarray of shape (n_classes,) or None
+        The labels. Binomial predictions are the probability of the second.
     feature_names : ndarray of shape (n_features,) or None
         X's column names, if it had any.
     """
@@ -53,9 +60,10 @@ class GammaLassoPath:
         problem: Problem,
         criteria: Criteria,
         *,
+        gamma: float,
         alphas: Floats,
         intercepts: Floats,
-        coefs: tuple[Floats, NDArray[np.intc], NDArray[np.intc]],
+        coefs: Compressed,
         n_iter: NDArray[np.integer],
         null_deviance: float,
         column_sd: Floats,
@@ -64,16 +72,23 @@ class GammaLassoPath:
         self.feature_names, self.sample_size = problem.names, problem.sample_size
         self.alphas, self.intercepts, self.n_iter = alphas, intercepts, n_iter
         self.df, self.deviance, self.converged = criteria.df, criteria.deviance, criteria.converged
-        self.null_deviance = null_deviance
+        self.gamma, self.null_deviance = gamma, null_deviance
         self._data, self._indices, self._indptr = coefs
         self._pearson, self._dispersion = criteria.pearson, criteria.dispersion
         self._column_sd = column_sd
         self._offset_position, self._needs_offset = problem.offset_position, problem.needs_offset
         self._has_ambiguous_weights = problem.has_ambiguous_weights
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"gamma": None} | state)
+
+    @property
+    def _n_outputs(self) -> int:
+        return self.intercepts[0].size
+
     @property
     def coefs(self) -> sp.csr_array:
-        shape = (len(self.alphas), len(self._column_sd))
+        shape = (len(self.alphas), self._n_outputs * len(self._column_sd))
         coefs = sp.csr_array((self._data, self._indices, self._indptr), shape=shape, copy=True)
         if self._offset_position is not None:
             places = (np.arange(shape[0]), np.full(shape[0], self._offset_position))
@@ -114,7 +129,7 @@ class GammaLassoPath:
         if not (is_index and -count <= int(choice) < count):
             raise ValueError(
                 f"Select by one of {CRITERIA}, or by a segment from 0 to {count - 1}; "
-                f"got {choice!r}."
+                f"got {choice!r}. Only GammaLassoCV has the rules 'min' and '1se'."
             )
         if not self.converged[int(choice)]:
             raise ValueError(f"Segment {choice} did not converge. Refit with a larger max_iter.")
@@ -135,9 +150,10 @@ class GammaLassoPath:
         Returns
         -------
         predictions : ndarray of shape (n_samples, n_segments)
+            For a multinomial path, (n_samples, n_classes, n_segments).
         """
-        names, X, coefs = names_of(X), as_matrix(X), self.coefs
-        require_width(X, coefs.shape[1], "the path")
+        names, X = names_of(X), as_matrix(X)
+        require_width(X, len(self._column_sd), "the path")
         if names is not None and self.feature_names is not None:
             for position in np.flatnonzero(names != self.feature_names):
                 raise ValueError(
@@ -145,11 +161,12 @@ class GammaLassoPath:
                     f"{position} is {names[position]!r}, not {self.feature_names[position]!r}."
                 )
         require_finite(X, names)
-        used = np.union1d(coefs.indices, [0])
-        if 2 * len(used) < X.shape[1]:
-            X, coefs = X[:, used], coefs[:, used]
-        eta = add_offset(X @ coefs.T.toarray() + self.intercepts, offset, self._needs_offset)
-        return eta if link else FAMILIES[self.family].mean(eta)
+        eta = np.empty((X.shape[0], self._n_outputs, len(self.alphas)))
+        for rows, part in path_product(X, self.coefs):
+            eta[rows] = part.swapaxes(0, 1) + self.intercepts.T
+        eta = eta if self._n_outputs > 1 else eta[:, 0]
+        eta = add_offset(eta, offset, self._needs_offset, self.classes)
+        return eta if link else get_family(self.family).mean(eta)
 
     def summary(self) -> Summary:
         """Tabulate every segment, and mark those that the criteria select.
@@ -182,12 +199,16 @@ class GammaLassoPath:
         )
 
     def _coef(self, index: int) -> Floats:
-        coef = np.zeros(len(self._column_sd))
+        coef = np.zeros(self._n_outputs * len(self._column_sd))
         entries = slice(self._indptr[index], self._indptr[index + 1])
         coef[self._indices[entries]] = self._data[entries]
         if self._offset_position is not None:
             coef[self._offset_position] = 1
         return coef
+
+    def _supports(self) -> list[NDArray[np.intc]]:
+        """Each segment's nonzero places in `coefs`, without an offset column."""
+        return np.split(self._indices, self._indptr[1:-1])
 
     def _r2(self) -> Floats:
         """The share of the null deviance that each segment explains."""

@@ -13,12 +13,17 @@ from ._problem import Problem
 
 # Fingerprints, of size about 1, differ by less than this only for identical columns.
 SAME = 1e-11
+# A ridge has no alpha at which the first column enters, so its path starts as at this l1_ratio.
+LEAST_L1_RATIO = 0.001
 
 
 class Penalty(NamedTuple):
     values: Floats  # 0 is free, and infinity excluded
     duplicates: NDArray[np.intp]  # columns that leave their coefficient to an identical one
     allowance: Floats  # each column's share of the tolerance, and last the intercept's
+    l1_share: float = 1.0  # multiplies `values`
+    ridge: Floats | None = None
+    is_bounded: NDArray[np.uint8] | None = None  # below, by zero
 
 
 def penalty_factors(problem: Problem, options: Options) -> Floats:
@@ -55,25 +60,42 @@ def penalty_factors(problem: Problem, options: Options) -> Floats:
     return factors
 
 
-def make_penalty(loss: Loss, factors: Floats, standardize: bool) -> Penalty:
-    usable = loss.unit > 0
+def make_penalty(loss: Loss, factors: Floats, options: Options) -> Penalty:
+    usable, ratio = loss.unit > 0, options.l1_ratio
     # Without an intercept a constant column is usable, and its size stands in for its spread.
-    base = np.where(loss.sd > 0, loss.sd * loss.unit, 1) if standardize else loss.unit
+    base = np.where(loss.sd > 0, loss.sd * loss.unit, 1) if options.standardize else loss.unit
     base = np.where(usable, base, np.inf)
-    values = base * np.where(usable, factors, 1)
+    values, ridge = base * np.where(usable, factors, 1), None
+    if ratio < 1:
+        ridge = np.where(values < np.inf, values, 0) * np.where(usable, base, 0) * (1 - ratio)
+        values, base = values * max(ratio, LEAST_L1_RATIO), base * max(ratio, LEAST_L1_RATIO)
 
     # A violation is measured against the column's own penalty, and a factor above 1
     # does not loosen it. What has no penalty is held to the strictest of the rest.
     own = np.where(values > 0, np.minimum(values, base), base)
     allowance = np.full(len(own) + 1, min(own.min(), 1.0))
     np.copyto(allowance[:-1], own, where=values > 0)
-    return Penalty(values, _duplicates(loss.fingerprints, values), allowance)
+
+    # Under a ridge, identical columns share their coefficient.
+    (rivals,) = (values < np.inf if ridge is None else values == 0).nonzero()
+    return Penalty(
+        values,
+        _duplicates(loss.fingerprints, rivals, values, options.positive),
+        allowance,
+        ratio / max(ratio, LEAST_L1_RATIO),
+        ridge,
+        np.ones(len(values), np.uint8) if options.positive else None,
+    )
 
 
-def _duplicates(fingerprints: Floats, penalty: Floats) -> NDArray[np.intp]:
-    """Of columns identical up to shift and scale, all but the cheapest and earliest."""
-    (columns,) = (penalty < np.inf).nonzero()
-    sizes = np.abs(fingerprints[0][columns])
+def _duplicates(
+    fingerprints: Floats, columns: NDArray[np.intp], penalty: Floats, positive: bool
+) -> NDArray[np.intp]:
+    """Of columns identical up to shift and scale, all but the cheapest and earliest.
+
+    A `positive` coefficient cannot stand in for that of the column's negative.
+    """
+    sizes = fingerprints[0][columns] if positive else np.abs(fingerprints[0][columns])
     order = sizes.argsort()
     is_tied = sizes[order[1:]] - sizes[order[:-1]] < SAME
     if not is_tied.any():

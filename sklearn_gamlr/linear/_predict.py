@@ -1,19 +1,23 @@
 """The linear predictor for new rows."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from .._columns import Names
-from .._inputs import Floats, Matrix, as_matrix, as_vector, require_finite
+from .._inputs import Floats, Matrix, as_matrix, require_finite
 from .._solver.product import rows_product, single_product
+from ._problem import as_offset
+
+CHUNK = 2**18  # numbers in each part of a path's product
 
 
 def product(X: Any, coef: Floats, names: Names, model: str) -> Floats:
-    """Users' X times coef, in float64."""
+    """Users' X times coef, a vector or a column for each class, in float64."""
     eta = None
-    if _is_plain_csr(X) and X.shape[1] == len(coef):
+    if _is_plain_csr(X) and coef.ndim == 1 and X.shape[1] == len(coef):
         eta = rows_product(X, coef)
     if eta is None:
         X = as_matrix(X)
@@ -25,6 +29,34 @@ def product(X: Any, coef: Floats, names: Names, model: str) -> Floats:
     return eta
 
 
+def path_product(X: Matrix, coefs: sp.csr_array, rows: Any = None) -> Iterator[tuple[Any, Floats]]:
+    """X times many models' coefficients, some of its `rows` at a time.
+
+    Yields those rows, and an array of outputs x rows x models.
+    """
+    n_models, n_columns = coefs.shape[0], X.shape[1]
+    owners, columns = np.divmod(coefs.indices, n_columns)
+    is_used = np.bincount(columns, minlength=n_columns) > 0
+    is_used |= 2 * np.count_nonzero(is_used) > n_columns or not is_used.any()
+    (used,) = is_used.nonzero()
+    dense = np.zeros((coefs.shape[1] // n_columns, len(used), n_models))
+    models = np.repeat(np.arange(n_models), np.diff(coefs.indptr))
+    dense[owners, (is_used.cumsum() - 1)[columns], models] = coefs.data
+
+    rows = np.arange(X.shape[0]) if rows is None else rows
+    width = len(dense) * n_models
+    if sp.issparse(X):
+        X = X[:, used].tocsr()
+    else:
+        width += len(used)
+    step = CHUNK // width + 1
+    for start in range(0, len(rows), step):
+        part = rows[start : start + step]
+        values = X[part] if X.shape[1] == len(used) else X[np.ix_(part, used)]
+        etas = [values @ each for each in dense]
+        yield part, np.stack(etas) if len(etas) > 1 else etas[0][np.newaxis]
+
+
 def require_width(X: Matrix, n_columns: int, model: str) -> None:
     if X.shape[1] != n_columns:
         raise ValueError(
@@ -32,10 +64,10 @@ def require_width(X: Matrix, n_columns: int, model: str) -> None:
         )
 
 
-def add_offset(eta: Floats, offset: Any, needs_offset: bool) -> Floats:
-    """Add the offset, in place, to one model's linear predictor or to a column of each."""
+def add_offset(eta: Floats, offset: Any, needs_offset: bool, classes: Any) -> Floats:
+    """Add the offset, in place. Several models' linear predictors lie along a last axis."""
     if offset is not None:
-        eta.T[...] += as_vector(offset, len(eta), "offset")
+        eta.T[...] += as_offset(offset, len(eta), 0 if classes is None else len(classes)).T
     elif needs_offset:
         raise ValueError(
             "This model was fitted with an offset, so it needs offset= to predict. Scorers and "
@@ -56,6 +88,8 @@ def _is_plain_csr(X: Any) -> bool:
 
 def _multiply(X: Matrix, coef: Floats) -> Floats:
     if X.dtype == np.float32 and not sp.issparse(X):
-        return single_product(X, coef)
+        if coef.ndim == 1:
+            return single_product(X, coef)
+        return np.column_stack([single_product(X, each.copy()) for each in coef.T])
     with np.errstate(invalid="ignore", over="ignore"):
         return X @ coef

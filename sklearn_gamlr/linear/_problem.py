@@ -7,39 +7,59 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from .._columns import Names, locate
+from .._columns import Names, locate, names_of
 from .._inputs import (
+    MOST_ROWS,
     Floats,
     Matrix,
     as_labels,
+    as_matrix,
     as_sorted_columns,
+    as_table,
     as_vector,
     column_values,
     require_finite,
     require_non_negative,
 )
+from .._solver.family import Family
+from ._classes import encode
+from ._families import CLASSIFICATIONS, get_family
 from ._options import Options
-from ._weights import AMBIGUOUS, Weights, check_weights
+from ._weights import Weights, check_weights
 
 
 @dataclass
 class Problem:
     X: Matrix
     names: Names
-    family: str
-    y: Floats
+    family: str  # "multinomial" only with three classes or more
+    y: Floats  # for classes, each row's place among them
     classes: NDArray[Any] | None
     weight: Floats
     sample_size: float
     has_ambiguous_weights: bool
-    offset: Floats | None  # the argument plus the column
+    offset: Floats | None  # the argument plus the column; if multinomial, rows x classes
     offset_position: int | None
     needs_offset: bool
 
+    @property
+    def n_outputs(self) -> int:
+        """How many linear predictors a row has."""
+        return 1 if self.classes is None or len(self.classes) == 2 else len(self.classes)
+
+    @property
+    def likelihood(self) -> Family:
+        return get_family(self.family, self.n_outputs)
+
+    def targets(self, rows: Any = slice(None)) -> Floats:
+        """y as outputs x rows."""
+        if self.n_outputs == 1:
+            return self.y[np.newaxis, rows]
+        return (self.y[rows] == np.arange(self.n_outputs)[:, np.newaxis]).astype(np.float64)
+
 
 def make_problem(
-    X: Matrix,
-    names: Names,
+    X: Any,
     y: Any,
     sample_weight: Any,
     offset: Any,
@@ -47,26 +67,32 @@ def make_problem(
     options: Options,
     class_weight: Any = None,
 ) -> Problem:
+    X, names = as_matrix(X), names_of(X)
     n_rows, n_columns = X.shape
     X = as_sorted_columns(X) if sp.issparse(X) else X
     weights = check_weights(sample_weight, n_rows, options.weight_type)
-    if weights.is_ambiguous and options.alpha is None:
-        raise ValueError(AMBIGUOUS)
+    classes, y = _response(y, family, weights, class_weight)
+    n_classes = 0 if classes is None else len(classes)
+    family = "binomial" if n_classes == 2 else family
+    if family == "multinomial" and n_classes * (max(X.shape) + 1) > MOST_ROWS:
+        raise ValueError(
+            f"X has shape {X.shape}, and y has {n_classes} classes. Rows or columns times classes "
+            f"are limited to {MOST_ROWS:,}."
+        )
 
-    classes = None
-    if family == "binomial":
-        classes, y = _encode(as_labels(y, n_rows), weights, class_weight)
-    else:
-        y = as_vector(y, n_rows, "y")
-        if max(y.max(), -y.min()) > 1e100:
-            raise ValueError("y has values beyond 1e100, too large to fit. Rescale it.")
-    if family == "poisson":
-        require_non_negative(y, "A Poisson model's y")
+    weight = weights.values()
+    if family == "gaussian" and not weight.all():
+        require_finite(X, names)  # Cross-products skip the rows of no weight.
 
     needs_offset, position = offset is not None, None
     if needs_offset:
-        offset = as_vector(offset, n_rows, "offset")
+        offset = as_offset(offset, n_rows, n_classes)
     if options.offset_column is not None:
+        if family == "multinomial":
+            raise ValueError(
+                f"offset_column is one column, but y's {n_classes} classes need an offset each. "
+                "Pass offset= to fit, as an array of rows x classes."
+            )
         position = locate(options.offset_column, n_columns, names, "offset_column")
         column = column_values(X, position)
         if not np.isfinite(column).all():
@@ -79,7 +105,7 @@ def make_problem(
         family=family,
         y=y,
         classes=classes,
-        weight=weights.values(),
+        weight=weight,
         sample_size=weights.sample_size(),
         has_ambiguous_weights=weights.is_ambiguous,
         offset=offset,
@@ -88,42 +114,31 @@ def make_problem(
     )
 
 
-def _encode(
-    labels: NDArray[Any], weights: Weights, class_weight: Any
-) -> tuple[NDArray[Any], Floats]:
-    """The two classes, and y as 0 or 1. Class weights are multiplied into `weights`."""
-    values = weights.values()
-    kept = labels if values.all() else labels[values > 0]
-    others = kept[kept != kept[0]]
-    if not len(others):
-        raise ValueError(
-            f"y has only one class with positive weight, {kept[:1].tolist()[0]!r}; two are needed."
-        )
-    if (others != others[0]).any():
-        raise ValueError(
-            f"Only binary classification is supported. y has {len(np.unique(kept))} classes."
-        )
-    classes = np.sort(np.concatenate([kept[:1], others[:1]]))
-    is_second = labels == classes[1]
+def as_offset(offset: Any, n_rows: int, n_classes: int) -> Floats:
+    """One number a row or, for three classes or more, one for each row and class."""
+    if n_classes > 2:
+        return as_table(offset, n_rows, n_classes, "offset")
+    if n_classes == 2 and np.shape(offset) == (n_rows, 2):
+        return np.diff(as_table(offset, n_rows, 2, "offset")).ravel()
+    return as_vector(offset, n_rows, "offset")
+
+
+def _response(
+    y: Any, family: str, weights: Weights, class_weight: Any
+) -> tuple[NDArray[Any] | None, Floats]:
+    if family in CLASSIFICATIONS:
+        classes, codes = encode(as_labels(y, weights.n_rows), weights, class_weight)
+        if family == "binomial" and len(classes) > 2:
+            raise ValueError(
+                f'Only binary classification is supported by family="binomial". y has '
+                f'{len(classes)} classes; set family="multinomial".'
+            )
+        return classes, codes
     if class_weight is not None:
-        totals = np.array([values[~is_second].sum(), values[is_second].sum()])
-        weights.multiply(_class_factors(class_weight, classes, totals)[is_second.astype(np.intp)])
-    return classes, is_second.astype(np.float64)
-
-
-def _class_factors(class_weight: Any, classes: NDArray[Any], totals: Floats) -> Floats:
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        return totals.min() / totals
-    if not isinstance(class_weight, dict):
-        raise ValueError(
-            "The 'class_weight' parameter must be None, 'balanced' or a dict. "
-            f"Got {class_weight!r} instead."
-        )
-    labels = classes.tolist()
-    unknown = [label for label in class_weight if label not in labels]
-    if unknown and not all(label in class_weight for label in labels):
-        raise ValueError(f"class_weight names {unknown}, but y's classes are {labels}.")
-    factors = as_vector([class_weight.get(label, 1) for label in labels], 2, "class_weight")
-    if factors.min() <= 0:
-        raise ValueError(f"class_weight must be above zero for both classes; got {class_weight}.")
-    return factors
+        raise ValueError(f"class_weight needs classes, but the family is {family!r}.")
+    y = as_vector(y, weights.n_rows, "y")
+    if max(y.max(), -y.min()) > 1e100:
+        raise ValueError("y has values beyond 1e100, too large to fit. Rescale it.")
+    if family == "poisson":
+        require_non_negative(y, "A Poisson model's y")
+    return None, y

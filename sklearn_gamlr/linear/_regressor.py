@@ -3,18 +3,18 @@
 from typing import Any, Self
 
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
-from .._inputs import Floats
 from .._public import public
 from ._base import BaseGammaLasso
-from ._options import FAMILIES, require_choice, shared_docs
+from ._docs import shared_docs
+from ._families import REGRESSIONS
+from ._predictor import Predictor
 
 
 @public
 @shared_docs
-class GammaLassoRegressor(RegressorMixin, BaseGammaLasso):
+class GammaLassoRegressor(Predictor, RegressorMixin, BaseGammaLasso):
     """Linear or Poisson regression along a gamma-lasso path, selected by a criterion.
 
     {objective}
@@ -48,19 +48,23 @@ class GammaLassoRegressor(RegressorMixin, BaseGammaLasso):
     [1, 2, 3, 4, 6, 8, 9]
     """
 
+    _families = REGRESSIONS
+
     def __init__(
         self,
         *,
         family: str = "gaussian",
         criterion: str = "aicc",
         alpha: float | None = None,
-        gamma: float = 0.0,
+        gamma: Any = 0.0,
         alphas: Any = 100,
         min_alpha_ratio: float | str = "auto",
         free: Any = None,
         penalty_factor: Any = None,
         standardize: bool = True,
         fit_intercept: bool = True,
+        l1_ratio: float = 1.0,
+        positive: bool = False,
         offset_column: int | str | None = None,
         weight_type: str = "auto",
         dispersion: float | str = "auto",
@@ -78,6 +82,8 @@ class GammaLassoRegressor(RegressorMixin, BaseGammaLasso):
         self.penalty_factor = penalty_factor
         self.standardize = standardize
         self.fit_intercept = fit_intercept
+        self.l1_ratio = l1_ratio
+        self.positive = positive
         self.offset_column = offset_column
         self.weight_type = weight_type
         self.dispersion = dispersion
@@ -98,42 +104,7 @@ class GammaLassoRegressor(RegressorMixin, BaseGammaLasso):
         -------
         self : estimator
         """
-        require_choice("family", self.family, ("gaussian", "poisson"))
-        return self._fit(X, y, sample_weight, offset, self.family)
-
-    @shared_docs
-    def predict(self, X: Any, offset: Any = None) -> Floats:
-        """Predict the mean of y.
-
-        Parameters
-        ----------
-        {new}
-
-        Returns
-        -------
-        mean : ndarray of shape (n_samples,)
-        """
-        eta = self._linear_predictor(X, offset)
-        return FAMILIES[self.path_.family].mean(eta)
-
-    @shared_docs
-    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
-        """Compute the R2 of the predictions, by squared error in either family.
-
-        Parameters
-        ----------
-        {data}
-        {rows}
-
-        Returns
-        -------
-        score : float
-        """
-        return float(r2_score(y, self.predict(X, offset), sample_weight=sample_weight))
-
-    def _use_segment(self, index: int, criterion: str | None) -> None:
-        super()._use_segment(index, criterion)
-        self.dispersion_ = self.path_._criteria().dispersion_at(index)
+        return self._solve(*self._prepare(X, y, sample_weight, offset))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

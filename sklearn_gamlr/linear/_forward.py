@@ -1,0 +1,129 @@
+"""Forward stepwise regression: add the column that lowers the deviance most, while that pays."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._inputs import Floats
+from .._solver import probe
+from .._solver.gram_loss import GramLoss
+from .._solver.projection import Projection
+from .._solver.runtime import Runtime
+from ._criteria import Criteria
+from ._loss import make_loss
+from ._options import Options
+from ._penalty import penalty_factors
+from ._problem import Problem
+from ._run import Run
+
+# A column with less than this share of its variance left depends on those already chosen.
+DEPENDENT = 1e-11
+# Outside the Gaussian family, a step refits this many of the columns with the best score tests.
+REFITS = 8
+
+
+def forward_search(
+    problem: Problem, options: Options, least: int, most: int
+) -> tuple[list[int], Floats]:
+    """The columns in order of entry, the free ones first, and the criterion at each step."""
+    factors = penalty_factors(problem, options)
+    with Runtime() as runtime:
+        search = _Search(problem, options, factors, runtime, options.memory)
+        result = search.run(least, most)
+        if isinstance(search.linear, GramLoss) and search.is_nearly_perfect():
+            result = _Search(problem, options, factors, runtime, 0).run(least, most)
+    return result
+
+
+class _Search:
+    """Every family uses least squares to know what is left of each column."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        options: Options,
+        factors: Floats,
+        runtime: Runtime,
+        gram_memory: float,
+    ) -> None:
+        self.problem, self.options = problem, replace(options, gamma=0, l1_ratio=1)
+        self.is_gaussian = problem.family == "gaussian"
+        linear = problem
+        if not self.is_gaussian:
+            linear = replace(problem, family="gaussian", classes=None, offset=None)
+            self.loss = make_loss(problem, options.fit_intercept, runtime, 0)
+        self.linear, _ = make_loss(linear, options.fit_intercept, runtime, gram_memory)
+        self.projection = Projection(self.linear, max(options.memory, 2**22))
+        self.total = self.projection.deviance
+        self.chosen = [j for j in np.flatnonzero(factors == 0).tolist() if self._project(j)]
+        self.is_open = (factors > 0) & (factors < np.inf)
+        self.steps: list[tuple[float, float, float]] = []  # df, deviance and Pearson statistic
+
+    def run(self, least: int, most: int) -> tuple[list[int], Floats]:
+        self._record()
+        while len(self.chosen) < most and self._step():
+            self._record()
+            has_gained = self._criteria().select(self.options.criterion) == len(self.steps) - 1
+            if not has_gained and len(self.chosen) > least:
+                return self.chosen[:-1], self._criteria().values(self.options.criterion)[:-1]
+        return self.chosen, self._criteria().values(self.options.criterion)
+
+    def is_nearly_perfect(self) -> bool:
+        """Whether cross-products can no longer give the deviance."""
+        return self.is_gaussian and self.projection.deviance < 1e-8 * self.total
+
+    def _step(self) -> bool:
+        """Add the best column. Return False if none is left."""
+        variance = self.projection.variance
+        while (usable := self.is_open & (variance > DEPENDENT)).any():
+            statistics = self.projection.score**2 if self.is_gaussian else self.statistics
+            gain = np.where(usable, statistics / np.maximum(variance, DEPENDENT), -1)
+            column = _earliest_best(gain) if self.is_gaussian else self._best_refit(gain)
+            if self._project(column):
+                self.chosen.append(column)
+                return True
+        return False
+
+    def _project(self, column: int) -> bool:
+        if self.projection.size == self.projection.most < self.linear.n_columns:
+            raise ValueError(
+                f"Forward search reached {self.projection.most} columns, the most that "
+                "scikit-learn's working_memory allows. Raise it, or set max_features."
+            )
+        return self.projection.variance[column] > 0 and self.projection.add(column)
+
+    def _best_refit(self, gain: Floats) -> int:
+        leaders = np.argsort(-gain.round(12), kind="stable")[:REFITS]
+        leaders = np.sort(leaders[gain[leaders] >= 0.25 * gain.max()]).tolist()
+        if len(leaders) == 1:
+            return leaders[0]
+        deviance = np.array([self._fit([column]).solver.free_fit[0] for column in leaders])
+        return leaders[_earliest_best(-deviance)]
+
+    def _fit(self, more: list[int]) -> Run:
+        factors = np.full(len(self.is_open), np.inf)
+        factors[self.chosen + more] = 0
+        return Run(self.problem, self.options, *self.loss, factors, 0)
+
+    def _record(self) -> None:
+        deviance = pearson = self.projection.deviance
+        if not self.is_gaussian:
+            solver, n_columns = self._fit([]).solver, len(self.is_open)
+            deviance, pearson = solver.free_fit
+            statistics = probe.score_statistics(solver.segments)[: self.loss[0].n_slopes]
+            self.statistics = statistics.reshape(-1, n_columns).sum(axis=0)
+        df = (len(self.chosen) + self.options.fit_intercept) * max(self.problem.n_outputs - 1, 1)
+        self.steps.append((df, deviance, pearson))
+
+    def _criteria(self) -> Criteria:
+        n, (df, deviance, pearson) = self.problem.sample_size, np.array(self.steps).T
+        converged, dispersion = np.ones(len(df), bool), self.options.dispersion
+        return Criteria(
+            self.problem.family, n, df, n * deviance, n * pearson, converged, dispersion
+        )
+
+
+def _earliest_best(values: Floats) -> int:
+    """Of columns that tie to rounding error, as identical ones do, the earliest is taken."""
+    best = values.max()
+    return int((values >= best - 1e-10 * abs(best)).argmax())

@@ -1,0 +1,42 @@
+"""A path's alphas, and the rule by which an open-ended one goes on."""
+
+from math import ceil, log
+
+import numpy as np
+
+from .._inputs import Floats
+from ._options import Options, is_auto
+
+# An automatic path goes to the first ratio, and then on, to the second at most.
+AUTO_RATIO, LEAST_RATIO = 0.01, 1e-6
+
+
+def make_grid(alpha_max: float, ridge_alpha: float, options: Options) -> tuple[Floats, int]:
+    """Every alpha that the path may reach, and how many it takes before asking whether to go on.
+
+    Above `ridge_alpha` the ridge holds all coefficients near zero. Nothing improves much
+    from one segment to the next there, and an automatic path must not take that for its end.
+    """
+    count, end = options.alphas, options.alpha
+    if not isinstance(count, int):
+        alphas, count = count, len(count)
+    elif alpha_max == 0 or count == 1:
+        alphas, count = np.array([alpha_max]), 1
+    elif is_auto(options.min_alpha_ratio):
+        step = log(AUTO_RATIO) / (count - 1)
+        extra = max(ceil(log(min(ridge_alpha / alpha_max, 1)) / step) + 1 - count, 0)
+        total = extra + 1 + ceil(log(LEAST_RATIO) / step - 1e-6)
+        alphas, count = alpha_max * np.exp(step * np.arange(total)), count + extra
+    else:
+        alphas = alpha_max * np.exp(log(options.min_alpha_ratio) / (count - 1) * np.arange(count))
+    if end is None:
+        return alphas, count
+    alphas = alphas if end > 0 else alphas[:count]
+    alphas = np.append(alphas[alphas > end * (1 + 1e-9)], end)
+    return alphas, len(alphas)
+
+
+def is_improving(values: Floats, best: int, worthwhile: float, options: Options) -> bool:
+    """Whether the best value is in the last tenth of `alphas`, and fell by enough over it."""
+    earlier = len(values) - ceil(options.alphas / 10)
+    return bool(best >= earlier and values[best] < values[: max(earlier, 1)].min() - worthwhile)

@@ -1,0 +1,81 @@
+"""Users' `cv` as a list of training and held-out rows."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    check_cv,
+)
+
+from .._inputs import as_codes
+from ._options import invalid
+from ._problem import Problem
+
+Rows = NDArray[np.intp]
+Split = tuple[Rows, Rows]
+
+# Stratifying takes a Python loop over the groups, and with this many chance balances them anyway.
+MOST_STRATIFIED_GROUPS = 2000
+
+
+def make_splits(
+    cv: Any, X: Any, y: Any, problem: Problem, groups: Any, random_state: Any
+) -> list[Split]:
+    """A splitter sees X and y as the user gave them. Held-out rows all have weight."""
+    n_rows, cv = len(problem.y), 5 if cv is None else cv
+    if isinstance(cv, Integral):
+        return _shuffled(int(cv), problem, groups, random_state)
+    splits = []
+    for number, (train, test) in enumerate(check_cv(cv).split(X, y, groups)):
+        train, test = _as_rows(train, n_rows), _as_rows(test, n_rows)
+        if not problem.weight[train].any():
+            raise ValueError(f"Split {number} of cv has no training row with weight above zero.")
+        if len(test := test[problem.weight[test] > 0]):
+            splits.append((train, test))
+    if not splits:
+        raise ValueError(
+            "cv gave no split with a held-out row of positive weight. If it is a generator, "
+            "it may be used up: pass a list or a splitter."
+        )
+    return splits
+
+
+def _shuffled(count: int, problem: Problem, groups: Any, random_state: Any) -> list[Split]:
+    (rows,) = problem.weight.nonzero()
+    if count < 2:
+        raise invalid("cv", "at least 2 folds, a splitter or a list of splits", count)
+    size, unit = len(rows), f"rows (n_samples={len(rows)})"
+    if groups is not None:
+        groups = as_codes(groups, len(problem.y), "groups")[rows]
+        size = np.count_nonzero(np.bincount(groups))
+        unit = f"groups ({size})"
+    if count > size:
+        raise ValueError(f"cv={count} asks for more folds than there are {unit} with any weight.")
+
+    y = problem.y[rows]
+    stratify = problem.classes is not None and np.bincount(y.astype(np.intp)).max() >= count
+    stratify = stratify and (groups is None or size <= MOST_STRATIFIED_GROUPS)
+    if groups is None:
+        splitter = StratifiedKFold if stratify else KFold
+    else:
+        splitter = (
+            StratifiedGroupKFold if stratify else GroupKFold
+        )
+    splits = splitter(count, shuffle=True, random_state=random_state).split(rows, y, groups)
+    return [(rows[train], rows[test]) for train, test in splits if len(test)]
+
+
+def _as_rows(given: Any, n_rows: int) -> Rows:
+    given = np.asarray(given)
+    try:
+        return np.arange(n_rows)[given if given.size else []].ravel()
+    except IndexError as error:
+        raise ValueError(
+            f"cv must give positions among X's {n_rows} rows: {error}"
+        ) from error
