@@ -1,6 +1,5 @@
 """Time a 100-segment lasso path against glmnet, adelie and scikit-learn."""
 
-import os
 from itertools import product
 from operator import itemgetter
 
@@ -24,7 +23,7 @@ def ours(problem, alphas):
 def time_solver(solver, problem, alphas, threads):
     """One solver's (seconds, intercepts, coefs)."""
     if solver == "glmnet":
-        return peers.glmnet_peer(problem, alphas, rscript=os.environ.get("RSCRIPT", "Rscript"))
+        return peers.glmnet_peer(problem, alphas)
     if solver == "adelie":
         # Importing adelie pins the importing thread to one core, which would slow the others.
         return in_new_process(peers.adelie_peer, problem, alphas, column_sd(problem.X), threads)

@@ -29,14 +29,14 @@ def in_new_process(function, *args):
 def estimator(problem, **params):
     """Ours at default tol, on the 100 alphas that the peers are given."""
     params["min_alpha_ratio"] = problem.lambda_min_ratio
-    if problem.family == "binomial":
+    if problem.family in ("binomial", "multinomial"):
         return GammaLassoClassifier(**params)
     return GammaLassoRegressor(family=problem.family, **params)
 
 
-def parser(description):
+def parser(description, names=workloads.NAMES):
     result = argparse.ArgumentParser(description=description)
-    result.add_argument("names", nargs="*", default=workloads.NAMES, help="workloads (all)")
+    result.add_argument("names", nargs="*", default=names, help="workloads (all)")
     result.add_argument("--seed", type=int, default=1, help="the solver was tuned on 0")
     return result
 

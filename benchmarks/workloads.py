@@ -36,13 +36,17 @@ def _semiconductor():
     return Problem(np.ascontiguousarray(table[:, 1:]), table[:, 0].copy(), "binomial")
 
 
-def _respond(rng, X, family, k, pool=None):
-    """Draw y from k true effects of decaying size, among the first ``pool`` columns."""
+def _signal(rng, X, k, pool=None):
+    """A standardized sum of k effects of decaying size, among the first ``pool`` columns."""
     beta = np.zeros(X.shape[1])
     support = rng.choice(pool or X.shape[1], k, replace=False)
     beta[support] = rng.choice([-1, 1], k) * np.exp(-3 * np.arange(k) / k)
     eta = X @ beta
-    eta = (eta - eta.mean()) / eta.std()
+    return (eta - eta.mean()) / eta.std()
+
+
+def _respond(rng, X, family, k, pool=None):
+    eta = _signal(rng, X, k, pool)
     if family == "gaussian":
         return eta + 0.7 * rng.standard_normal(len(eta))
     if family == "binomial":
@@ -78,6 +82,14 @@ def _factors(rng, n, family):
     return Problem(X, _respond(rng, X, family, 200), family)
 
 
+def with_classes(rng, problem, n_classes, k, pool=None):
+    """The same X with a multinomial y. Each class has its own k effects."""
+    X = problem.X
+    eta = np.column_stack([_signal(rng, X, k, pool) for _ in range(n_classes)])
+    y = (1.5 * eta + np.linspace(0, 1, n_classes) + rng.gumbel(size=eta.shape)).argmax(axis=1)
+    return Problem(X, y.astype(float), "multinomial", problem.lambda_min_ratio)
+
+
 _MAKERS = {
     "ames": lambda r, s: _stored("ames", "gaussian", 1e-4),
     "telemarketing": lambda r, s: _stored("telemarketing", "binomial"),
@@ -91,10 +103,16 @@ _MAKERS = {
     "wide_logistic": lambda r, s: dense(r, s(500), s(20_000), "binomial", 30, ar=0.5),
     "text": lambda r, s: text(r, s(20_000), s(50_000), "binomial"),
     "counts": lambda r, s: _factors(r, s(100_000), "poisson"),
+    "dense_classes": lambda r, s: with_classes(
+        r, dense(r, s(10_000), s(200), "gaussian", 1, ar=0.5), 5, 20
+    ),
+    "text_classes": lambda r, s: with_classes(
+        r, text(r, s(10_000), s(20_000), "gaussian"), 5, 100, pool=3000
+    ),
 }
-NAMES = tuple(_MAKERS)
+NAMES, MULTINOMIAL = tuple(_MAKERS)[:12], tuple(_MAKERS)[12:]
 
 
 def load(name, seed=0):
-    rng = np.random.default_rng([seed, NAMES.index(name)])
+    rng = np.random.default_rng([seed, list(_MAKERS).index(name)])
     return _MAKERS[name](rng, lambda size: size if seed == 0 else int(size * rng.uniform(0.8, 1.2)))

@@ -34,6 +34,21 @@ def test_fits_in_python_threads_agree_and_restore_blas():
     assert thread_counts() == before
 
 
+def test_any_thread_can_be_the_first_or_the_last_to_fit():
+    def blas_threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    fit()
+    before, first, last = blas_threads(), Runtime(), Runtime()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(first.__enter__).result()
+        assert blas_threads() == {1}
+        with last:
+            pool.submit(first.__exit__).result()
+            assert blas_threads() == {1}
+        assert blas_threads() == before
+
+
 def test_concurrent_fits_share_the_threads():
     with Runtime() as first:
         alone = first.n_threads

@@ -160,6 +160,8 @@ cdef void add_pairs(Block x, int n_rows, GramPart* part, double* scratch) noexce
         out = part.gram + <Py_ssize_t> (position - part.first) * part.stride
         for at in range(x.start[j], x.stop[j]):
             i, value = x.rows[at] - x.first_row, x.values[at] - x.shift[j]
+            if part.factors != NULL:
+                value *= part.factors[position][x.rows[at]]
             entries[stop[i]] = Entry(position, value)
             stop[i] += 1
             if position >= part.first:

@@ -39,7 +39,8 @@ cdef class CrossProducts:
             self.sums.resize(2 * p)
             design.select(everything, 0)
             design.gram(
-                GramPart(0, p, self.gram.data(), p, self.sums.data(), &weight_view[0], &y_view[0]),
+                GramPart(0, p, self.gram.data(), p, self.sums.data(), &weight_view[0], &y_view[0],
+                         NULL),
                 runtime,
             )
 

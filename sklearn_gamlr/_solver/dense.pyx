@@ -10,7 +10,8 @@ from scipy.linalg.cython_blas cimport dgemm, dsyrk
 from .design cimport Design, GramPart, Span, median
 from .simd cimport LANES
 from .tile cimport (
-    Source, Tile, add_column_sums, fill_tile, is_by_column, read_tile, square, times_lanes,
+    Source, Tile, add_column_sums, fill_tile, is_by_column, multiply_columns, read_tile, square,
+    times_lanes,
 )
 
 
@@ -160,6 +161,8 @@ cdef class DenseDesign(Design):
         if tile.n_rows < self.rows_in(block):
             source.rows = rows
         read_tile(&source, row, 0, root, True, scratch + self.block_rows, &tile)
+        if part.factors != NULL:
+            multiply_columns(&tile, part.factors, row, rows)
 
         cdef Tile new = tile
         new.data += <Py_ssize_t> part.first * (tile.stride if tile.by_column else 1)

@@ -17,6 +17,7 @@ cdef struct GramPart:
     double* sums            # two per row: the weighted sums of x and of x * y
     const double* weight
     const double* y         # may be NULL
+    const double** factors  # if not NULL, each working column's rows are multiplied by these
 
 
 cdef class Design:

@@ -7,6 +7,7 @@ from .loss cimport Loss, Point
 
 cdef enum Job:
     DESCRIBE, EVALUATE, CURVATURE, DIAGONAL
+    SUMS    # of the columns, times rows that a subclass fills
 
 
 cdef cppclass Worker:

@@ -121,7 +121,7 @@ cdef class RowLoss(Loss):
         sums.resize(2 * (size - first))
         self.design.gram(
             GramPart(first, size, out + <Py_ssize_t> first * stride, stride, sums.data(),
-                     self.row_curvature.data(), NULL),
+                     self.row_curvature.data(), NULL, NULL),
             self.runtime,
         )
         for position in range(first, size):
@@ -238,7 +238,9 @@ cdef class RowLoss(Loss):
         return aligned(self.residuals.data()) + <Py_ssize_t> block * self.design.block_rows * LANES
 
     cdef double* squares_of(self, int thread) noexcept nogil:
-        return <double*> NULL if self.job == EVALUATE else self.workers[thread].squares.data()
+        if self.job in (DESCRIBE, DIAGONAL):
+            return self.workers[thread].squares.data()
+        return NULL
 
     cdef void fill_rows(self, int block, Worker* worker, double* rows) noexcept nogil:
         """Write what the job multiplies X by, and add it up."""

@@ -14,7 +14,7 @@ from functools import cache
 
 import scipy.linalg.cython_blas  # no-cython-lint: loads the BLAS that is controlled below
 from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.time cimport time
@@ -53,16 +53,20 @@ def _cores():
     return cpu_count()
 
 
-def _restore_blas():
-    for library, count in zip(_libraries("blas"), blas_threads):
+def _set_blas(counts):
+    # threadpoolctl ignores every thread but the one that first set a limit. Here the first
+    # fit sets it and the last restores it, whatever their threads, so neither may keep control.
+    OpenBLASController.clear_controlling_thread(force=True)
+    for library, count in zip(_libraries("blas"), counts):
         library.set_num_threads(count)
+    OpenBLASController.clear_controlling_thread()
 
 
 def _after_fork():
     """Fits that other threads were running do not exist in the child."""
     global lock, running_fits
     if running_fits:
-        _restore_blas()
+        _set_blas(blas_threads)
     lock, running_fits = threading.Lock(), 0
 
 
@@ -81,8 +85,7 @@ cdef class Runtime:
         with lock:
             if running_fits == 0:
                 blas_threads = [library.get_num_threads() for library in _libraries("blas")]
-                for library in _libraries("blas"):
-                    library.set_num_threads(1)
+                _set_blas([1] * len(blas_threads))
             running_fits += 1
             self.max_threads = min(limits + blas_threads)
         return self
@@ -100,7 +103,7 @@ cdef class Runtime:
         with lock:
             running_fits -= 1
             if running_fits == 0:
-                _restore_blas()
+                _set_blas(blas_threads)
 
     @property
     def n_threads(self):

@@ -8,9 +8,12 @@ import numpy as np
 
 cimport cython
 from libc.math cimport sqrt
+from scipy.linalg.cython_blas cimport dgemm
 
 from .design cimport GramPart
 from .loss cimport Point
+from .row_loss cimport SUMS, Worker
+from .simd cimport LANES
 
 
 @cython.final
@@ -34,7 +37,7 @@ cdef class SoftmaxLoss(RowLoss):
         self.scale.assign(self.n_columns, 1.0)
         for j in range(<size_t> self.n_slopes):
             self.scale[j] = plain.scale[j % plain.n_columns]
-        self.slot.assign(plain.n_columns, -1)
+        self.has_weight = np.sign(plain.weight)
         self.own.resize(stacked.n_rows)
         self.root.resize(stacked.n_rows)
 
@@ -47,7 +50,7 @@ cdef class SoftmaxLoss(RowLoss):
         """A column that every class uses has one slope to spare."""
         cdef vector[int] uses
         cdef int position, j, count = 0
-        uses.resize(self.slot.size())
+        uses.resize(self.stacked.inner.n_columns)
         for position in range(<int> point.coef.size()):
             j = self.feature(position)
             if j >= 0 and point.coef[position] != 0:
@@ -82,97 +85,119 @@ cdef class SoftmaxLoss(RowLoss):
         return 0
 
     cdef int hessian(self, int first, double* out, int stride) except -1 nogil:
-        cdef vector[vector[int]] members
-        cdef vector[int] latest
-        cdef int position, k, other, size = self.working.size()
-        members.resize(self.n_classes)
-        latest.assign(self.n_classes, -1)
-        for position in range(size):
-            k = self.stacked.class_of(self.working[position])
-            members[k].push_back(position)
-            latest[k] = position
-        self.sums.resize(<Py_ssize_t> size * self.n_classes)
+        """A Gram of all slopes gives the entries between classes, and one each those within."""
+        cdef vector[int] slopes
+        cdef vector[vector[int]] by_class
+        cdef int position, k
+        by_class.resize(self.n_classes)
+        for position in range(<int> self.working.size()):
+            if self.feature(position) >= 0:
+                slopes.push_back(position)
+                by_class[self.stacked.class_of(self.working[position])].push_back(position)
+        self.sum_columns(first)
+        self.write_gram(slopes, -1, first, out, stride)
         for k in range(self.n_classes):
-            for other in range(k + 1):
-                if max(latest[k], latest[other]) >= first:
-                    self.add_pair(k, other, members, first, out, stride)
-        return self.stacked.restore()
+            self.write_gram(by_class[k], k, first, out, stride)
+        self.stacked.restore()
+        return self.centre_classes(first, out, stride)
 
-    cdef int add_pair(self, int k, int other, const vector[vector[int]]& members, int first,
-                      double* out, Py_ssize_t stride) except -1 nogil:
-        """Write two classes' new entries, from one Gram of the columns that either uses."""
-        cdef vector[double] weight, gram, column_sums
-        cdef vector[int] used, old
-        cdef Py_ssize_t i, a, b, j, n_old, size, high, low, n = self.n_rows
-        cdef vector[Term] terms
-        cdef Term left, right
-        cdef double total = 0, value, factor = (1 if k == other else -1) / self.total_weight
-        cdef int side, own_class
-        cdef bint wanted
-        weight.resize(n)
-        for i in range(n):
-            if k == other:
-                weight[i] = self.own[k * n + i]
-            else:
-                weight[i] = self.root[k * n + i] * self.root[other * n + i]
-            total += weight[i]
+    cdef int write_gram(self, const vector[int]& positions, int k, int first, double* out,
+                        Py_ssize_t stride) except -1 nogil:
+        """The stored columns' products within class k, or between classes if it is -1."""
+        cdef vector[int] columns
+        cdef vector[const double*] roots
+        cdef vector[double] gram, unused
+        cdef Py_ssize_t a, b, old = 0, size = positions.size()
+        for a in range(size):
+            columns.push_back(self.feature(positions[a]))
+            b = self.stacked.class_of(self.working[positions[a]])
+            roots.push_back(self.root.data() + b * self.n_rows)
+            old += positions[a] < first
+        if old == size:
+            return 0
+        gram.reserve((size - old) * size)
+        unused.resize(2 * (size - old))
+        cdef GramPart part = GramPart(old, size, gram.data(), size, unused.data(),
+                                      &self.has_weight[0], NULL, roots.data())
+        if k >= 0:
+            part.weight = self.own.data() + k * self.n_rows
+            part.factors = NULL
+        self.stacked.inner.select(columns, 0)
+        self.stacked.inner.gram(part, self.runtime)
+        for a in range(old, size):
+            for b in range(a + 1):
+                out[positions[a] * stride + positions[b]] = (
+                    (-1 if k < 0 else 1) * gram.data()[(a - old) * size + b]
+                )
+        return 0
 
-        # A column is new if it is new to either class, and the new ones come last.
-        for side in range(4):
-            own_class, wanted = other if side % 2 else k, side < 2
-            for i in range(<Py_ssize_t> members[own_class].size()):
-                a = members[own_class][i]
-                j = self.feature(a)
-                if j >= 0 and self.slot[j] < 0 and (a >= first) == wanted:
-                    self.slot[j] = 0
-                    if wanted:
-                        used.push_back(j)
-                    else:
-                        old.push_back(j)
-        used.insert(used.begin(), old.begin(), old.end())
-        n_old, size = old.size(), used.size()
-        for i in range(size):
-            self.slot[used[i]] = i
-        gram.reserve((size - n_old) * size)
-        column_sums.resize(2 * (size - n_old))
-        if size > n_old:
-            self.stacked.inner.select(used, 0)
-            self.stacked.inner.gram(
-                GramPart(n_old, size, gram.data(), size, column_sums.data(), weight.data(), NULL),
-                self.runtime,
-            )
-        for side in range(2):
-            own_class = other if side else k
-            for i in range(<Py_ssize_t> members[own_class].size()):
-                a = members[own_class][i]
-                j = self.feature(a)
-                if a >= first:
-                    self.sums[a * self.n_classes + (k if side else other)] = (
-                        column_sums.data()[2 * (self.slot[j] - n_old)] if j >= 0 else 0
-                    )
+    cdef int sum_columns(self, int first) except -1 nogil:
+        """Bring `sums` and `totals` up to date, in a pass for every LANES classes."""
+        cdef int K = self.n_classes, n = self.n_rows
+        cdef Py_ssize_t position, k, i, size = self.working.size()
+        cdef double zero = 0, minus_one = -1
+        self.sums.resize(size * K)
+        self.first_class = 0
+        while self.first_class < K:
+            self.run_pass(SUMS, False)
+            for position in range(first, size):
+                for k in range(min(<int> LANES, K - self.first_class)):
+                    self.sums[position * K + self.first_class + k] = self.scores[
+                        position * LANES + k
+                    ]
+            self.first_class += LANES
+        if first == 0:
+            self.totals.resize(K * K)
+            dgemm("T", "N", &K, &K, &n, &minus_one, self.root.data(), &n, self.root.data(), &n,
+                  &zero, self.totals.data(), &K)
+            for k in range(K):
+                self.totals[k * K + k] = 0
+                for i in range(n):
+                    self.totals[k * K + k] += self.own[k * n + i]
+        return 0
 
-        for i in range(<Py_ssize_t> members[k].size()):
-            terms.push_back(self.term(members[k][i], other))
-        for i in range(<Py_ssize_t> members[other].size()):
-            right = self.term(members[other][i], k)
-            for left in terms:
-                high, low = max(left.position, right.position), min(left.position, right.position)
-                if high >= first:
-                    a, b = max(left.slot, right.slot), min(left.slot, right.slot)
-                    value = gram.data()[(a - n_old) * size + b] if b >= 0 else 0
-                    value -= (left.centre * (right.sum - right.centre * total)
-                              + right.centre * left.sum)
-                    out[high * stride + low] = factor * value * left.scale * right.scale
-        for i in range(size):
-            self.slot[used[i]] = -1
-        return self.runtime.check()
+    cdef void fill_rows(self, int block, Worker* worker, double* rows) noexcept nogil:
+        """For SUMS, each row's Hessian entries with the classes from `first_class`, by lane."""
+        cdef Py_ssize_t k, i, lane, other, n = self.n_rows
+        cdef Py_ssize_t count = self.stacked.inner.rows_in(block)
+        cdef const double* root = self.root.data() + block * self.stacked.inner.block_rows
+        cdef const double* own = self.own.data() + block * self.stacked.inner.block_rows
+        if self.job != SUMS:
+            RowLoss.fill_rows(self, block, worker, rows)
+            return
+        for lane in range(LANES):
+            other = min(self.first_class + lane, self.n_classes - 1)
+            for i in range(count):
+                rows[i * LANES + lane] = root[other * n + i]
+        # The first class's rows hold those roots until it is their turn.
+        for k in range(self.n_classes - 1, -1, -1):
+            for i in range(count):
+                for lane in range(LANES):
+                    rows[(k * count + i) * LANES + lane] = -root[k * n + i] * rows[i * LANES + lane]
+            lane = k - self.first_class
+            for i in range(count if 0 <= lane < LANES else 0):
+                rows[(k * count + i) * LANES + lane] = own[k * n + i]
 
-    cdef Term term(self, int position, int other) noexcept nogil:
-        """An intercept is a column of zeros, centred at -1."""
-        cdef int j = self.feature(position)
-        cdef Term term = Term(position, -1, -1, self.scale[self.working[position]],
-                              self.sums[<Py_ssize_t> position * self.n_classes + other])
-        if j >= 0:
-            term.slot = self.slot[j]
-            term.centre = self.stacked.centre[j]
-        return term
+    cdef int centre_classes(self, int first, double* out, Py_ssize_t stride) except -1 nogil:
+        """Centre and scale the Gram. An intercept is a column of zeros, centred at -1."""
+        cdef Py_ssize_t a, b, K = self.n_classes, size = self.working.size()
+        cdef vector[double] centre, scale
+        cdef vector[int] owner
+        cdef vector[char] is_slope
+        cdef double value
+        centre.assign(size, -1.0)
+        for a in range(size):
+            owner.push_back(self.stacked.class_of(self.working[a]))
+            scale.push_back(self.scale[self.working[a]])
+            is_slope.push_back(self.feature(a) >= 0)
+            if is_slope[a]:
+                centre[a] = self.stacked.centre[self.feature(a)]
+        for a in range(first, size):
+            self.runtime.check()
+            for b in range(a + 1):
+                value = out[a * stride + b] if is_slope[a] and is_slope[b] else 0
+                value -= centre[a] * self.sums[b * K + owner[a]] + centre[b] * (
+                    self.sums[a * K + owner[b]] + centre[a] * self.totals[owner[a] * K + owner[b]]
+                )
+                out[a * stride + b] = value * scale[a] * scale[b] / self.total_weight
+        return 0

@@ -161,7 +161,8 @@ cdef class SparseDesign(Design):
         return low
 
     cdef int gram(self, GramPart whole, Runtime runtime) except -1 nogil:
-        self.by_lanes = self.lanes_cost(whole.first) < self.pairs_cost(whole.first)
+        self.by_lanes = (whole.factors == NULL
+                         and self.lanes_cost(whole.first) < self.pairs_cost(whole.first))
         return Design.gram(self, whole, runtime)
 
     cdef void gram_block(self, int block, GramPart* part, double* scratch) noexcept nogil:

@@ -67,10 +67,10 @@ cdef class StackedDesign(Design):
         return self.inner.pass_cost(everything) * (self.n_classes if everything else 1)
 
     cdef double gram_cost(self, int first) noexcept nogil:
-        # Each pair of classes reads its own columns, and forms its own weights.
-        return self.inner.gram_cost(min(first, <int> self.features.size())) + self.n_classes * (
-            4 * self.inner.pass_cost(False) + 2.0 * self.n_rows
+        cdef double sums = (self.inner.pass_cost(False) + 10.0 * self.n_rows) * (
+            1 + self.n_classes // LANES
         )
+        return sums + 1.5 * self.inner.gram_cost(min(first, <int> self.features.size()))
 
     cdef double sweep_cost(self) noexcept nogil:
         return self.inner.sweep_cost() + 3.0 * self.n_rows

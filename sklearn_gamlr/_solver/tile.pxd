@@ -26,6 +26,8 @@ cdef void fill_tile(const Source* source, Py_ssize_t row, int first, const doubl
 cdef void times_lanes(const Tile* tile, bint along, const double* lanes,
                       double* out) noexcept nogil
 cdef void square(const Tile* tile) noexcept nogil
+cdef void multiply_columns(const Tile* tile, const double** factors, Py_ssize_t row,
+                           const int* rows) noexcept nogil
 cdef void add_column_sums(Tile* tile, double* weight, int weight_stride, double* sums,
                           int sums_stride) noexcept nogil
 

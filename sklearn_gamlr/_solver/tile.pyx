@@ -142,6 +142,19 @@ cdef void square(const Tile* tile) noexcept nogil:
         tile.data[i] *= tile.data[i]
 
 
+cdef void multiply_columns(const Tile* tile, const double** factors, Py_ssize_t row,
+                           const int* rows) noexcept nogil:
+    """Multiply entry (i, j) of a tile that was copied by factors[j][row + rows[i]]."""
+    cdef Py_ssize_t i, j, at
+    for j in range(tile.n_columns if tile.by_column else 0):
+        for i in range(tile.n_rows):
+            tile.data[j * tile.stride + i] *= factors[j][row + rows[i]]
+    for i in range(0 if tile.by_column else tile.n_rows):
+        at = row + rows[i]
+        for j in range(tile.n_columns):
+            tile.data[i * tile.stride + j] *= factors[j][at]
+
+
 cdef void add_column_sums(Tile* tile, double* weight, int weight_stride, double* sums,
                           int sums_stride) noexcept nogil:
     cdef double one = 1

@@ -27,7 +27,8 @@ def class_penalty(penalty: Penalty, problem: Problem, fit_intercept: bool) -> Pe
     held = np.bincount(problem.y.astype(np.intp), problem.weight).argmax()
     values[held * n_columns + np.flatnonzero(is_free)] = values[held - n_classes] = np.inf
     # The held class's score is minus the sum of the others', so they share its allowance.
-    allowance = penalty.allowance[:-1] / np.where(is_free, n_classes, 1)
+    # So is that of the one at zero, which the choice of median can move with an even count.
+    allowance = penalty.allowance[:-1] / np.where(is_free | (n_classes % 2 == 0), n_classes - 1, 1)
     return Penalty(
         values,
         (penalty.duplicates + n_columns * np.arange(n_classes)[:, np.newaxis]).ravel(),
