@@ -53,7 +53,9 @@ def forward(problem):
 def main():
     args = parser(__doc__, workloads.NAMES + workloads.MULTINOMIAL).parse_args()
     names, ratios = args.names, []
-    print_header("Workload", "Ours", "n_jobs=2", "cv.glmnet", "LassoCV", "Speed-up", "With n_jobs=2")
+    print_header(
+        "Workload", "Ours", "n_jobs=2", "cv.glmnet", "LassoCV", "Speed-up", "With n_jobs=2"
+    )
     args.names = [name for name in names if name in workloads.NAMES]
     for name, problem in problems(args):
         ours, rivals = cross_validation(problem)

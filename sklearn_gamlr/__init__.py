@@ -11,15 +11,19 @@ from .linear import (
     deviance_r2_score,
     gamma_lasso_path,
 )
+from .plotting import CriterionDisplay, CVDisplay, PathDisplay
 
 __version__ = "0.2.0"
 
 __all__ = [
     "AICcSelector",
+    "CVDisplay",
+    "CriterionDisplay",
     "GammaLassoCV",
     "GammaLassoClassifier",
     "GammaLassoPath",
     "GammaLassoRegressor",
+    "PathDisplay",
     "Summary",
     "datasets",
     "deviance_r2_score",

@@ -8,8 +8,9 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from pytest import approx  # noqa: PT013
 from scipy.stats import false_discovery_control, norm
+from sklearn.model_selection import PredefinedSplit
 
-from sklearn_gamlr import GammaLassoClassifier, GammaLassoRegressor
+from sklearn_gamlr import AICcSelector, GammaLassoClassifier, GammaLassoCV, GammaLassoRegressor
 from sklearn_gamlr.datasets import fetch_book_data
 
 
@@ -130,3 +131,24 @@ def test_orange_juice_unpenalized_with_redundant_dummies(orange_juice):
     assert model.path_.deviance[-1] == approx(13974.76, abs=0.005)
     assert model.path_.null_deviance == approx(30078.71, abs=0.005)
     assert model.score(X, y) == approx(0.5353939, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("name", "family", "ratio", "expected"),
+    [("ames", "gaussian", 1e-4, (51, 32)), ("telemarketing", "binomial", 0.01, (71, 41))],
+)
+def test_cross_validation(book_folder, name, family, ratio, expected):
+    X, y, _ = read_design(book_folder, name)
+    folds = np.loadtxt(Path(__file__).parent / "reference" / f"{name}_folds.txt")
+    model = GammaLassoCV(family=family, min_alpha_ratio=ratio, cv=PredefinedSplit(folds)).fit(X, y)
+    assert (model.index_min_, model.index_1se_) == expected
+    if name == "ames":
+        assert model.cv_mean_[0] == approx(0.16532834, abs=1e-8)
+        assert model.cv_mean_[51] == approx(0.01843, abs=1e-5)
+
+
+def test_semiconductor_forward_stepwise(book_folder):
+    X, y = read_table(book_folder, "semiconductor", "fail")
+    selector = AICcSelector(GammaLassoRegressor(), criterion="aic", search="forward").fit(X, y)
+    assert len(selector.get_feature_names_out()) == 68
+    assert X.columns[selector.order_[:3]].tolist() == ["SIG2", "SIG189", "SIG13"]

@@ -12,32 +12,94 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import FAMILIES, estimator, make_data
+from oracle import ALL_FAMILIES, FAMILIES, estimator, make_data
+from sklearn.base import clone, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.feature_selection import SelectFromModel
-from sklearn.model_selection import cross_val_predict
-from sklearn.pipeline import make_pipeline
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.model_selection import GridSearchCV, cross_val_predict
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
+from sklearn.utils import estimator_checks as checks
+from sklearn.utils.estimator_checks import check_estimator
 
-from sklearn_gamlr import GammaLassoClassifier, GammaLassoRegressor, gamma_lasso_path
+from sklearn_gamlr import (
+    AICcSelector,
+    GammaLassoClassifier,
+    GammaLassoCV,
+    GammaLassoRegressor,
+    gamma_lasso_path,
+)
 
 each_family = pytest.mark.parametrize("family", FAMILIES)
 
 
-@each_family
-def test_check_estimator(family):
-    results = check_estimator(estimator(family))
-    assert {result["status"] for result in results} == {"passed"}
-    check_dataframe_column_names_consistency(family, estimator(family))
+MODELS = [
+    *map(estimator, FAMILIES),
+    *(GammaLassoCV(family=family) for family in ALL_FAMILIES),
+    AICcSelector(),
+    AICcSelector(search="forward"),
+    AICcSelector(GammaLassoRegressor()),
+    AICcSelector(GammaLassoClassifier()),
+]
 
 
-@pytest.mark.parametrize("public", [GammaLassoRegressor, GammaLassoClassifier, gamma_lasso_path])
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.filterwarnings("ignore:Unpenalized columns separate")  # a forward search's may
+@pytest.mark.parametrize("model", [*MODELS, GammaLassoClassifier(l1_ratio=0.5)], ids=repr)
+def test_check_estimator(model):
+    assert {result["status"] for result in check_estimator(model)} == {"passed"}
+    checks.check_dataframe_column_names_consistency("model", model)
+
+
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+@pytest.mark.parametrize(
+    "check",
+    [
+        checks.check_get_feature_names_out_error,
+        checks.check_transformer_get_feature_names_out,
+        checks.check_transformer_get_feature_names_out_pandas,
+        checks.check_set_output_transform,
+        checks.check_set_output_transform_pandas,
+        checks.check_set_output_transform_polars,
+        checks.check_global_output_transform_pandas,
+    ],
+)
+def test_selector_names_and_set_output(check):
+    check("AICcSelector", AICcSelector())
+
+
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+def test_works_inside_scikit_learn(model):
+    is_binary = getattr(model, "family", "") == "binomial"
+    family = ("binomial" if is_binary else "multinomial") if is_classifier(model) else "poisson"
+    X, y = make_data(family, 300)
+    pipeline = Pipeline([("scale", StandardScaler()), ("model", model)])
+    name, values = ("min_features", [1, 9]) if hasattr(model, "search") else ("gamma", [0, 1])
+    search = GridSearchCV(pipeline, {f"model__{name}": values}, cv=3, error_score="raise")
+    assert search.fit(X, y).best_score_ > 0.1
+    scorer = accuracy_score if is_classifier(model) else r2_score
+    assert scorer(y, cross_val_predict(model, X, y, cv=3)) > (0.4 if is_classifier(model) else 0.1)
+    assert SelectFromModel(model, threshold=1e-12).fit(X, y).get_support()[:2].all()
+    if is_classifier(model):
+        assert CalibratedClassifierCV(model, cv=3).fit(X, y).score(X, y) > 0.45
+    fitted = clone(model).fit(X, y)
+    stored = pickle.dumps(fitted, protocol=2)
+    assert b"sklearn_gamlr." not in stored
+    assert_array_equal(pickle.loads(stored).predict(X), fitted.predict(X))
+
+
+@pytest.mark.parametrize(
+    "public",
+    [GammaLassoRegressor, GammaLassoClassifier, GammaLassoCV, AICcSelector, gamma_lasso_path],
+)
 def test_docstring_lists_the_parameters_in_order_and_defaults_agree(public):
     section = re.split(r"\n\w+\n-+\n", inspect.getdoc(public))[1]
     parameters = inspect.signature(public).parameters
     assert re.findall(r"^(\w+) :", section, re.MULTILINE) == list(parameters)
     for name, default in GammaLassoRegressor().get_params().items():
-        assert name not in parameters or parameters[name].default == default
+        if name in parameters and public is not AICcSelector:
+            assert parameters[name].default == default
 
 
 def test_names_reach_the_end_of_a_pipeline():

@@ -109,7 +109,8 @@ cdef class PathSolver:
         return not self.is_saturated
 
     def forget(self):
-        """Drop the Hessian, because someone else has moved the loss's curvature."""
+        """Drop the Hessian and the latest scores, because someone else has used the loss."""
+        self.n_sightings = 0
         self.window.stepper.forget()
 
     def polish(self, int index, double tol):

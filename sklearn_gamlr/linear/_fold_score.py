@@ -27,7 +27,10 @@ def held_out_deviance(
         if problem.offset is not None:
             eta += problem.offset[part].T[..., np.newaxis]
         total += family.deviances(problem.targets(part), problem.weight[part], eta)
-    return np.maximum(total, 0) / problem.weight[rows].sum()
+    # A perfect fit leaves rounding error, of either sign.
+    weight = problem.weight[rows]
+    noise = 1e-14 * abs(family.saturated_deviance(problem.y[rows], weight))
+    return np.where(total > noise, total, 0) / weight.sum()
 
 
 @dataclass

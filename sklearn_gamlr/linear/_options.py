@@ -93,9 +93,7 @@ def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
 
 
 def is_count(value: Any, least: int = 1) -> bool:
-    return (
-        isinstance(value, int | np.integer) and not isinstance(value, bool) and value >= least
-    )
+    return isinstance(value, int | np.integer) and not isinstance(value, bool) and value >= least
 
 
 def _gammas(gamma: Any) -> list[float]:

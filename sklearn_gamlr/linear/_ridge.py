@@ -29,7 +29,16 @@ class RidgeDf:
         # With more active columns than this, the smoother is smaller in terms of the rows.
         n_rows = np.count_nonzero(problem.weight) * problem.n_outputs
         self.n_rows = n_rows if isinstance(loss, RowLoss) else np.inf
-        self.most = int(np.sqrt(options.memory / 24))
+        self.most = max(int(np.sqrt(options.memory / 24)), 256)
+        self.most_columns = self.most if self.n_rows > self.most else np.inf
+
+    def require_room(self, n_columns: float) -> None:
+        if n_columns > self.most_columns:
+            raise ValueError(
+                f"The elastic net has {n_columns:.0f} nonzero coefficients, and its degrees of "
+                f"freedom need a matrix of that size, beyond the {self.most} that working_memory "
+                "allows. Raise l1_ratio, min_alpha_ratio or scikit-learn's working_memory."
+            )
 
     def along(self, alphas: Floats, ranks: Floats) -> Floats:
         """The slopes' df at the first segments. `ranks` serves where alpha is 0."""
@@ -46,13 +55,6 @@ class RidgeDf:
         return np.array([self.known[index] for index in range(len(alphas))])
 
     def _compute(self, supports: dict[int, Columns], alphas: Floats) -> None:
-        largest = max(map(len, supports.values()))
-        if min(largest, self.n_rows) > max(self.most, 512):
-            raise ValueError(
-                f"The elastic net has {largest} nonzero coefficients, and its degrees of freedom "
-                f"need a matrix of that size, beyond the {self.most} that working_memory allows. "
-                "Raise l1_ratio, min_alpha_ratio or scikit-learn's working_memory."
-            )
         by_columns = {index: each for index, each in supports.items() if len(each) <= self.n_rows}
         union, whole = np.unique(np.concatenate([[], *by_columns.values()])).astype(int), None
         if self.problem.likelihood.is_quadratic and 0 < len(union) <= self.most:
@@ -62,9 +64,7 @@ class RidgeDf:
             if index not in by_columns:
                 df = self._by_rows(index, support, ridge)
             elif whole is None:
-                df = _trace(
-                    probe.hessian(self.solver.segments, index, support.tolist()), ridge
-                )
+                df = _trace(probe.hessian(self.solver.segments, index, support.tolist()), ridge)
             else:
                 places = union.searchsorted(support)
                 df = _trace(whole.take(places, 0).take(places, 1), ridge)

@@ -67,11 +67,14 @@ class Run:
             self.ridge_df = RidgeDf(self.solver, loss, self.penalty.ridge, problem, options)
         self.length = self.n_solved = 0
 
-    def solve(self, alphas: Floats, may_stop: bool = False) -> bool:
-        """Add segments. Return False if the path `may_stop`, and saturated among them."""
+    def solve(self, alphas: Floats, needs_df: bool = False) -> bool:
+        """Add segments. Return False if it `needs_df`, and stopped early because of them."""
+        may_stop = needs_df and self.options.is_open_ended
         most_df, least_deviance = np.inf, -np.inf
         if may_stop and self.ridge_df is None:
             most_df = self.problem.sample_size - 1 - self.intercept_df
+        if needs_df and self.ridge_df is not None:
+            most_df = self.ridge_df.most_columns + 1  # It will refuse, so go no further.
         if may_stop and self.problem.classes is not None:
             least_deviance = (1 - SEPARATED) * self.solver.null_deviance
         has_room = self.solver.extend(alphas, self.options.tol, most_df, least_deviance)
@@ -95,7 +98,9 @@ class Run:
         alphas = self.grid[self.n_solved : self.n_solved + count]
         if not (self.has_room and len(alphas)):
             return False
-        self.has_room = self.solve(alphas, self.options.is_open_ended)
+        self.has_room = self.solve(alphas, needs_df=True)
+        if self.ridge_df is not None:
+            self.ridge_df.require_room(self.statistics[1].max())
         return True
 
     def _ridge_alpha(self) -> float:

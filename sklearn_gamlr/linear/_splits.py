@@ -64,9 +64,7 @@ def _shuffled(count: int, problem: Problem, groups: Any, random_state: Any) -> l
     if groups is None:
         splitter = StratifiedKFold if stratify else KFold
     else:
-        splitter = (
-            StratifiedGroupKFold if stratify else GroupKFold
-        )
+        splitter = StratifiedGroupKFold if stratify else GroupKFold
     splits = splitter(count, shuffle=True, random_state=random_state).split(rows, y, groups)
     return [(rows[train], rows[test]) for train, test in splits if len(test)]
 
@@ -76,6 +74,4 @@ def _as_rows(given: Any, n_rows: int) -> Rows:
     try:
         return np.arange(n_rows)[given if given.size else []].ravel()
     except IndexError as error:
-        raise ValueError(
-            f"cv must give positions among X's {n_rows} rows: {error}"
-        ) from error
+        raise ValueError(f"cv must give positions among X's {n_rows} rows: {error}") from error
