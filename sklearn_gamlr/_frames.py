@@ -5,15 +5,17 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse as sp
-from narwhals.stable.v2.dependencies import is_pandas_dataframe
+from narwhals.stable.v2.dependencies import is_pandas_dataframe, is_polars_dataframe
 from numpy.typing import NDArray
 
 
 def frame_values(X: Any) -> Any:
     """A frame's values, with NaN for every missing marker. Anything else passes through."""
-    # narwhals has no sparse columns, and reads a wide pandas frame's types slowly.
+    # narwhals has no sparse columns, and reads a wide frame's types slowly.
     if is_pandas_dataframe(X):
         return _pandas_values(X)
+    if is_polars_dataframe(X) and all(dtype.is_float() for dtype in X.dtypes):
+        return X.to_numpy()
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         return X

@@ -8,7 +8,7 @@ import numpy as np
 
 from libcpp.vector cimport vector
 
-from .loss cimport Loss, Point
+from .loss cimport Point
 from .row_loss cimport RowLoss
 from .segments cimport Segments
 from .simd cimport LANES

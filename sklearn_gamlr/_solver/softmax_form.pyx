@@ -75,9 +75,9 @@ cdef class SoftmaxForm(Quadratic):
             self.turn_to(column.owner)
         if column.place >= 0:
             product = self.softmax.stacked.inner.dot(column.place, self.change.data())
+        cdef double uncentred = column.total + column.centre * self.class_curvature[column.owner]
         return self.score[j] - column.scale / self.loss.total_weight * (
-            product - column.centre * self.change_total
-            - self.centre_total * (column.total + column.centre * self.class_curvature[self.current])
+            product - column.centre * self.change_total - self.centre_total * uncentred
         )
 
     cdef void move(self, int j, double step) noexcept nogil:

@@ -40,7 +40,7 @@ class BaseGammaLasso(BaseEstimator):
 
     def _use_path(self, path: GammaLassoPath) -> None:
         for name in ("feature_names_in_", "classes_", "dispersion_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if path.feature_names is not None:
             self.feature_names_in_ = path.feature_names
         if path.classes is not None:

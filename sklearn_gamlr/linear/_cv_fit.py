@@ -59,7 +59,8 @@ def cross_validate(
     folds = Folds(problem, options, factors, shared, scoring)
     with runtime:
         paths = Paths(problem, options, factors, runtime, shared)
-    fits, lowest = {}, {}
+    fits: dict[float, tuple[GammaLassoPath, Curve]] = {}
+    lowest = {}
     with progress_bar(options.verbose, " folds") as bar:
 
         def score(gamma: float, alphas: Floats) -> Floats:

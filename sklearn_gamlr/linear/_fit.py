@@ -27,7 +27,8 @@ def fit_path(problem: Problem, options: Options) -> tuple[GammaLassoPath, int]:
     """The best path, and the index of its selected segment."""
     if problem.has_ambiguous_weights and (options.alpha is None or len(options.gammas) > 1):
         raise ValueError(AMBIGUOUS)
-    factors, fits = penalty_factors(problem, options), []
+    factors = penalty_factors(problem, options)
+    fits: list[tuple[GammaLassoPath, int]] = []
     with Runtime() as runtime, progress_bar(options.verbose, " segments") as bar:
 
         def progress(done: int) -> None:

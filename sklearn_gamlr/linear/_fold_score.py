@@ -69,6 +69,9 @@ def make_scoring(scoring: Any, problem: Problem, sample_weight: Any) -> Scoring 
 class FoldModel(ClassPredictor, BaseEstimator):
     """One segment of a fold, as a scorer sees it. It knows the held-out rows' offset."""
 
+    coef_: Floats
+    intercept_: Any
+
     def __init__(self, problem: Problem, rows: NDArray[np.intp]) -> None:
         self.problem, self.rows, self._family = problem, rows, problem.family
         self._offset = 0 if problem.offset is None else problem.offset[rows]

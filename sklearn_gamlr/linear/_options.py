@@ -93,7 +93,8 @@ def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
 
 
 def is_count(value: Any, least: int = 1) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool) and value >= least
+    is_whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return bool(is_whole and value >= least)
 
 
 def _gammas(gamma: Any) -> list[float]:

@@ -116,7 +116,7 @@ class AICcSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         if problem.offset_position is not None:
             self.support_[problem.offset_position] = True
         for name in ("n_features_in_", "feature_names_in_", "classes_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
         return self

@@ -53,7 +53,7 @@ def _shuffled(count: int, problem: Problem, groups: Any, random_state: Any) -> l
     size, unit = len(rows), f"rows (n_samples={len(rows)})"
     if groups is not None:
         groups = as_codes(groups, len(problem.y), "groups")[rows]
-        size = np.count_nonzero(np.bincount(groups))
+        size = int(np.count_nonzero(np.bincount(groups)))
         unit = f"groups ({size})"
     if count > size:
         raise ValueError(f"cv={count} asks for more folds than there are {unit} with any weight.")

@@ -128,7 +128,7 @@ class PathDisplay(BaseDisplay):
         x, coefs, mark, ax = x[self.alphas > 0], self.coefs[self.alphas > 0], x, self.ax_
         order = np.argsort(-np.abs(coefs[-1]), kind="stable")
         named, others = order[:n_labels], order[n_labels:]
-        curves = np.stack(np.broadcast_arrays(x, coefs.T[others]), axis=-1)
+        curves = [np.column_stack([x, coefs[:, j]]) for j in others]
         self.others_ = ax.add_collection(LineCollection(curves, colors="0.75", linewidths=0.7))
         self.lines_ = [ax.plot(x, coefs[:, j], **line_kw)[0] for j in named]
         ax.plot(x, np.zeros(len(x)), color="0.4", linewidth=0.7)

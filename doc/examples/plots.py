@@ -1,0 +1,16 @@
+"""Draw the path, the criteria and the cross-validation curve for the diabetes data."""
+
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+from sklearn.datasets import load_diabetes
+
+from sklearn_gamlr import CriterionDisplay, CVDisplay, GammaLassoCV, PathDisplay
+
+model = GammaLassoCV().fit(*load_diabetes(return_X_y=True, as_frame=True))
+
+figure, (left, middle, right) = plt.subplots(1, 3, figsize=(12, 3.8), layout="constrained")
+PathDisplay.from_estimator(model, n_labels=5, ax=left)
+CriterionDisplay.from_estimator(model, ax=middle)
+CVDisplay.from_estimator(model, ax=right)
+figure.savefig(Path(__file__).parents[1] / "plots.png", dpi=90)
