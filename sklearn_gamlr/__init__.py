@@ -12,6 +12,7 @@ from .linear import (
     gamma_lasso_path,
 )
 from .plotting import CriterionDisplay, CVDisplay, PathDisplay
+from .preprocessing import Forecaster, LagFeaturizer, NARefImputer, PanelTimeSeriesSplit
 
 __version__ = "0.2.0"
 
@@ -19,10 +20,14 @@ __all__ = [
     "AICcSelector",
     "CVDisplay",
     "CriterionDisplay",
+    "Forecaster",
     "GammaLassoCV",
     "GammaLassoClassifier",
     "GammaLassoPath",
     "GammaLassoRegressor",
+    "LagFeaturizer",
+    "NARefImputer",
+    "PanelTimeSeriesSplit",
     "PathDisplay",
     "Summary",
     "datasets",

@@ -33,7 +33,7 @@ def as_matrix(X: Any) -> Matrix:
 
 
 def _as_dense(X: Any) -> Matrix:
-    X = _unmask(X)
+    X = unmask(X)
     if X.dtype in (np.float64, np.float32) and X.ndim == 2 and X.size and X.flags.aligned:
         return X
     if X.dtype.kind in "mM":
@@ -102,9 +102,19 @@ def as_vector(values: Any, n_rows: int, name: str) -> Floats:
     return vector
 
 
+def as_vector_with_gaps(values: Any, n_rows: int, name: str) -> Floats:
+    """One number for each row of X, with NaN for every missing marker."""
+    vector = _one_per_row(values, n_rows, name)
+    if vector.dtype == object:
+        vector = np.array([np.nan if is_missing(value) else value for value in vector], object)
+    vector = _to_floats(vector, name)
+    _require_finite_vector(np.where(np.isnan(vector), 0, vector), name)
+    return vector
+
+
 def as_table(values: Any, n_rows: int, n_classes: int, name: str) -> Floats:
     """One finite number for each row of X and each class."""
-    table = _unmask(frame_values(values))
+    table = unmask(frame_values(values))
     if table.shape != (n_rows, n_classes):
         raise ValueError(
             f"{name} should have a column for each of the {n_classes} classes, and X's {n_rows} "
@@ -123,7 +133,7 @@ def is_labels(y: Any) -> bool:
     """Whether y can hardly be a quantity: it is text or categorical, or has two whole values."""
     if str(getattr(y, "dtype", "")).lower().startswith(("categor", "enum")):
         return True
-    values = _unmask(y).ravel()
+    values = unmask(y).ravel()
     if values.dtype.kind in "OSU":
         distinct = set(values)
         return len(distinct) == 2 or any(isinstance(each, str | bytes) for each in distinct)
@@ -156,8 +166,8 @@ def _present_labels(values: Any, n_rows: int, name: str) -> NDArray[Any]:
         _require_finite_vector(labels, name)
     elif labels.dtype.kind in "OmM":
         distinct = set(labels)
-        if any(map(_is_missing, distinct)):
-            row = next(row for row, label in enumerate(labels) if _is_missing(label))
+        if any(map(is_missing, distinct)):
+            row = next(row for row, label in enumerate(labels) if is_missing(label))
             raise ValueError(f"{name} contains a missing label (NaN) in row {row}.")
         if len({isinstance(label, str) for label in distinct}) > 1:
             raise ValueError(f"{name} mixes strings with labels of another type.")
@@ -169,7 +179,7 @@ def _one_per_row(values: Any, n_rows: int, name: str) -> NDArray[Any]:
         raise ValueError("This model requires y to be passed, but the target y is None.")
     if sp.issparse(values):
         raise ValueError(f"{name} must be dense; got a sparse matrix.")
-    array = _unmask(values)
+    array = unmask(values)
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported in {name}.")
     if array.shape == (n_rows, 1):
@@ -182,7 +192,7 @@ def _one_per_row(values: Any, n_rows: int, name: str) -> NDArray[Any]:
     return array
 
 
-def _unmask(values: Any) -> NDArray[Any]:
+def unmask(values: Any) -> NDArray[Any]:
     """An array, with NaN where it was masked."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         dtype = np.float64 if values.dtype.kind in "biuf" else object
@@ -200,12 +210,12 @@ def _to_floats(values: NDArray[Any], name: str) -> Floats:
         floats = np.ascontiguousarray(values, dtype=np.float64)
         return floats if floats.flags.aligned else floats.copy()
     except (TypeError, ValueError) as error:
-        if any(map(_is_missing, values)):
+        if any(map(is_missing, values)):
             raise ValueError(f"{name} contains a missing value (NaN).") from error
         raise type(error)(f"{name} is not numeric: {error}") from error
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     # NaN and NaT differ from themselves; pandas' NA compares as NA, not as True.
     return value is None or not isinstance(same := value == value, bool | np.bool_) or not same
 

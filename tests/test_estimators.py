@@ -25,9 +25,12 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from sklearn_gamlr import (
     AICcSelector,
+    Forecaster,
     GammaLassoClassifier,
     GammaLassoCV,
     GammaLassoRegressor,
+    LagFeaturizer,
+    NARefImputer,
     gamma_lasso_path,
 )
 
@@ -65,8 +68,28 @@ def test_check_estimator(model):
         checks.check_global_output_transform_pandas,
     ],
 )
-def test_selector_names_and_set_output(check):
-    check("AICcSelector", AICcSelector())
+@pytest.mark.parametrize(
+    "model", [AICcSelector(), NARefImputer(), LagFeaturizer(time="rows")], ids=repr
+)
+def test_names_and_set_output(check, model):
+    check(type(model).__name__, model)
+
+
+@pytest.mark.filterwarnings("ignore:.*does not look like a time grid")
+@pytest.mark.parametrize("model", [NARefImputer(), LagFeaturizer(), Forecaster()], ids=repr)
+def test_check_preprocessing_estimator(model):
+    # Forecaster needs real time series, and so takes only the API checks.
+    results = check_estimator(model, legacy=not isinstance(model, Forecaster))
+    assert {result["status"] for result in results} == {"passed"}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [NARefImputer(), LagFeaturizer(time="rows"), Forecaster(LagFeaturizer(time="rows"))],
+    ids=repr,
+)
+def test_preprocessing_checks_column_names(model):
+    checks.check_dataframe_column_names_consistency("model", model)
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)

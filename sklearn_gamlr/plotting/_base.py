@@ -1,35 +1,13 @@
-"""What the displays share: finding the fitted model, and axes of log alpha and df."""
+"""What the displays share: axes of log alpha and df."""
 
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
 from .._inputs import Floats
-from ..linear._base import BaseGammaLasso
 
 # Users' names are drawn as they are, never as mathematics.
 AS_TEXT = {"parse_math": False, "usetex": False}
-
-
-def find_model(estimator: Any) -> tuple[Any, Any]:
-    """The path estimator inside Pipelines, searches and selectors, and the steps before it."""
-    before = None
-    while not isinstance(estimator, BaseGammaLasso):
-        if isinstance(estimator, Pipeline):
-            before, estimator = estimator[:-1] if len(estimator) > 1 else before, estimator[-1]
-            continue
-        check_is_fitted(estimator)
-        inner = getattr(estimator, "best_estimator_", getattr(estimator, "estimator_", None))
-        if inner is None:
-            raise ValueError(
-                "This plot needs a gamma-lasso estimator, alone or as the last step of a Pipeline; "
-                f"got {type(estimator).__name__}."
-            )
-        estimator = inner
-    check_is_fitted(estimator)
-    return estimator, before
 
 
 class BaseDisplay:

@@ -7,8 +7,9 @@ import numpy as np
 from .._inputs import Floats
 from .._public import public
 from ..linear._criteria import CRITERION_NAMES
+from ..linear._nested import find_model
 from ..linear._options import CRITERIA, require_choice
-from ._base import BaseDisplay, find_model
+from ._base import BaseDisplay
 
 
 @public

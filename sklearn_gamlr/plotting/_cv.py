@@ -5,8 +5,9 @@ from typing import Any, Self
 from .._inputs import Floats
 from .._public import public
 from ..linear._cv import GammaLassoCV
+from ..linear._nested import find_model
 from ..linear._report import loss_name
-from ._base import BaseDisplay, find_model
+from ._base import BaseDisplay
 
 
 @public

@@ -7,9 +7,10 @@ from sklearn.isotonic import isotonic_regression
 
 from .._inputs import Floats
 from .._public import public
+from ..linear._nested import find_model, pipeline_names
 from ..linear._options import invalid, is_count
 from ..linear._report import term_labels
-from ._base import AS_TEXT, BaseDisplay, find_model
+from ._base import AS_TEXT, BaseDisplay
 
 LONGEST_LABEL = 32
 LABEL_GAP = 0.04  # of the axes' height
@@ -95,9 +96,7 @@ class PathDisplay(BaseDisplay):
         model, before = find_model(estimator)
         path = model.path_
         if feature_names is None and path.feature_names is None and before is not None:
-            steps = [step for _, step in before.steps if step not in (None, "passthrough")]
-            if steps and all(hasattr(step, "get_feature_names_out") for step in steps):
-                feature_names = before.get_feature_names_out()
+            feature_names = pipeline_names(before)
         used = np.unique(path._indices)
         classes = path.classes.tolist() if path.family == "multinomial" else []
         if class_label is not None:

@@ -1,0 +1,85 @@
+"""A column as codes and distinct values, the same whatever type held it."""
+
+from datetime import date, time, timedelta
+from decimal import Decimal
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._inputs import is_missing
+
+Codes = NDArray[np.signedinteger[Any]]
+
+
+class Factor(NamedTuple):
+    codes: Codes  # -1 where missing
+    levels: list[Any]  # plain Python values. A whole number is an int
+
+    def kinds(self) -> set[str]:
+        return set(map(kind_of, set(map(type, self.levels))))
+
+    def map(self, values: Any, missing: Any) -> NDArray[Any]:
+        """Each row's entry in `values`, which go with the levels."""
+        return np.array([*values, missing])[self.codes]
+
+
+def kind_of(cls: type) -> str:
+    if issubclass(cls, bool):
+        return "boolean"
+    if issubclass(cls, str | bytes):
+        return "text"
+    if issubclass(cls, date | time | timedelta | np.datetime64 | np.timedelta64):
+        return "time"
+    return "number" if issubclass(cls, Real) else "other"
+
+
+def make_factor(codes: Codes, values: Any) -> Factor:
+    """`values` may include missing markers of any kind."""
+    if getattr(values, "dtype", None) == np.float32:
+        values = [float(str(value)) for value in np.asarray(values)]  # so that 0.1 stays 0.1
+    elif hasattr(values, "tolist") and values.dtype.kind not in "mM":
+        values = values.tolist()
+    if set(map(type, values)) <= {str, int, bool}:
+        return Factor(codes, list(values))
+    places: dict[Any, int] = {}
+    new = [-1 if is_missing(v) else places.setdefault(_plain(v), len(places)) for v in values]
+    return Factor(np.array([*new, -1])[codes], list(places))
+
+
+def array_factor(values: NDArray[Any]) -> Factor:
+    if values.dtype.kind in "biufmM":
+        return make_factor(*rank(values))
+    items = values.tolist()
+    distinct = dict.fromkeys(items)
+    places = dict(zip(distinct, range(len(distinct)), strict=True))
+    return make_factor(np.fromiter(map(places.__getitem__, items), np.intp), list(distinct))
+
+
+def rank(values: NDArray[Any]) -> tuple[Codes, NDArray[Any]]:
+    """Each value's place among the sorted distinct values, and those. NaN gets -1."""
+    # np.unique's own inverse sorts the positions too, which takes several times as long.
+    ordered = np.sort(values)
+    ordered = ordered[ordered == ordered]
+    distinct = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+    if len(ordered) == len(values) and len(distinct) > 1 and values.dtype.kind in "imM":
+        numbers, steps = (each.astype(np.int64) for each in (values, distinct))
+        if float(steps[-1]) - float(steps[0]) < 2**62:
+            first, unit = steps[0], np.gcd.reduce(np.diff(steps))
+            if (size := (steps[-1] - first) // unit + 1) <= len(values):
+                table = np.zeros(size, np.intp)
+                table[(steps - first) // unit] = np.arange(len(steps))
+                return table[(numbers - first) // unit], distinct
+    codes = distinct.searchsorted(values)
+    return np.where(codes < len(distinct), codes, -1), distinct
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.float32):
+        value = float(str(value))
+    elif isinstance(value, np.generic) and value.dtype.kind not in "mM":
+        value = value.item()
+    elif isinstance(value, Decimal):
+        value = int(value) if value.is_finite() and value == int(value) else float(value)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
