@@ -65,5 +65,5 @@ def _column_values(name: Any, column: Any) -> NDArray[np.float64]:
 def _not_numeric(name: Any, dtype: Any) -> ValueError:
     return ValueError(
         f"X's column {name!r} has type {dtype}, which is not numeric. "
-        "Encode it first, for example with OneHotEncoder."
+        "Encode it first, for example with NARefImputer."
     )

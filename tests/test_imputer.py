@@ -139,6 +139,11 @@ def test_new_gaps_and_levels(kind):
     assert not dense(imputer, kind(RAW[:1].assign(kind=NAN)))[0, 2:5].any()
 
 
+def test_binned_numbers():
+    X = pd.DataFrame({"age": pd.cut([5, 30, 5, NAN], [0, 18, 65, 99])})
+    assert NARefImputer().fit(X).get_feature_names_out().tolist() == ["age_(0, 18]", "age_(18, 65]"]
+
+
 def test_levels_keep_their_digits():
     ids = pd.DataFrame({"id": pd.array([2**60, 2**60 + 1, None]), "rate": [0.1, 0.2, 0.1]})
     imputer = NARefImputer(categorical=["id", "rate"]).fit(ids)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .._inputs import is_missing
 
 Codes = NDArray[np.signedinteger[Any]]
+SAMPLE = 1000
 
 
 class Factor(NamedTuple):
@@ -59,20 +60,34 @@ def array_factor(values: NDArray[Any]) -> Factor:
 
 def rank(values: NDArray[Any]) -> tuple[Codes, NDArray[Any]]:
     """Each value's place among the sorted distinct values, and those. NaN gets -1."""
+    if values.dtype.kind in "mM":
+        # Integers sort several times as fast as dates. NaT is the least of them.
+        codes, distinct = rank(values.view(np.int64))
+        distinct = distinct.view(values.dtype)
+        return (codes - 1, distinct[1:]) if np.isnat(distinct[:1]).any() else (codes, distinct)
+    if values.dtype == np.int64 and len(values) > SAMPLE and (on_grid := _rank_on_grid(values)):
+        return on_grid
     # np.unique's own inverse sorts the positions too, which takes several times as long.
     ordered = np.sort(values)
     ordered = ordered[ordered == ordered]
     distinct = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
-    if len(ordered) == len(values) and len(distinct) > 1 and values.dtype.kind in "imM":
-        numbers, steps = (each.astype(np.int64) for each in (values, distinct))
-        if float(steps[-1]) - float(steps[0]) < 2**62:
-            first, unit = steps[0], np.gcd.reduce(np.diff(steps))
-            if (size := (steps[-1] - first) // unit + 1) <= len(values):
-                table = np.zeros(size, np.intp)
-                table[(steps - first) // unit] = np.arange(len(steps))
-                return table[(numbers - first) // unit], distinct
     codes = distinct.searchsorted(values)
     return np.where(codes < len(distinct), codes, -1), distinct
+
+
+def _rank_on_grid(values: NDArray[np.int64]) -> tuple[Codes, NDArray[np.int64]] | None:
+    """Evenly spaced integers need no sort. A sample suggests the spacing, and all must fit it."""
+    first, last = int(values.min()), int(values.max())
+    if last - first >= 2**63:
+        return None
+    above = values - first
+    unit = int(np.gcd.reduce(above[:: len(values) // SAMPLE | 1])) or 1
+    steps = above // unit
+    if (last - first) // unit > len(values) or not np.array_equal(steps * unit, above):
+        return None
+    is_used = np.bincount(steps) > 0
+    codes = steps if is_used.all() else (is_used.cumsum() - 1)[steps]
+    return codes, first + unit * np.flatnonzero(is_used)
 
 
 def _plain(value: Any) -> Any:

@@ -161,7 +161,9 @@ class LagFeaturizer(TableTransformer):
             self.period_ = Clock(*timeline.clock).describe()
             self._cells, self._ticks = located.panel.cells, located.panel.ticks
             # A last NaN is what a row that was not found, at -1, reads.
-            self._history = [np.append(each[located.rows], np.nan) for each in self._values(table)]
+            self._history = [
+                np.append(each.take(located.rows), np.nan) for each in self._values(table)
+            ]
         self._require_distinct_names(input_names(table.names, table.n_columns))
         self._remember_columns(table)
         return located
@@ -199,6 +201,8 @@ class LagFeaturizer(TableTransformer):
         lags = {j: _as_lags(own[j]) if j in own else usual for j in sorted(columns)}
         self.lags_ = {j: each for j, each in lags.items() if each}
         self._kept = [j for j in range(table.n_columns) if j not in (time, self._target)]
+        if not (self._kept or self.lags_ or self.trend or self.seasons is not None):
+            raise ValueError("There is nothing to output: no other column, lag, trend or season.")
         return Timeline(time, groups, is_strict=not is_guessed)
 
     def _values(self, table: Table) -> list[Floats]:
@@ -238,16 +242,16 @@ class LagFeaturizer(TableTransformer):
             }, {}
         lagged, exists = {}, {}
         history, step = Panel(self._cells, self._ticks), self._timeline["clock"][1]
-        own = [np.append(each[located.rows], np.nan) for each in values or []]
+        own = [np.append(each.take(located.rows), np.nan) for each in values or []]
         for k in set().union(*self.lags_.values()):
             found = history.find(located.places, k * step)
             nearby = None if values is None else located.panel.find(located.places, k * step)
             exists[k] = found >= 0 if nearby is None else (found >= 0) | (nearby >= 0)
             for place, (j, lags) in enumerate(self.lags_.items()):
                 if k in lags:
-                    lagged[j, k] = self._history[place][found]
+                    lagged[j, k] = self._history[place].take(found)
                 if k in lags and nearby is not None:
-                    newer = own[place][nearby]
+                    newer = own[place].take(nearby)
                     np.copyto(lagged[j, k], newer, where=~np.isnan(newer))
         return lagged, exists
 

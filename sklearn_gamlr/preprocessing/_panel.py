@@ -45,22 +45,26 @@ class Panel:
             return np.full(len(places.ranks), -1)
         # Rows that are nowhere get a cell far below zero.
         ranks = np.append(_search(self.ticks, places.ticks - shift), -1)
-        cells = np.where(ranks < 0, -(2**62), ranks)[places.ranks]
+        cells = np.where(ranks < 0, -(2**62), ranks).take(places.ranks)
         cells += places.groups * len(self.ticks)
         if self.cells[-1] < SPARSEST * len(cells):
-            return self._table[np.clip(cells, -1, self.cells[-1] + 1, out=cells)]
+            cells += 1
+            return self._table.take(cells, mode="clip")
         # In order, a search stays in the cache.
         found, order = np.empty(len(cells), np.intp), cells.argsort()
         found[order] = _search(self.cells, cells[order])
         return found
 
     def gaps(self) -> Gaps:
-        groups = self.cells // len(self.ticks)
-        ranks, is_within = self.cells - groups * len(self.ticks), groups[1:] == groups[:-1]
         # Nearly all are between neighbouring times, and are kept as counts.
-        is_next = ranks[1:] - ranks[:-1] == 1
-        counts = np.bincount(ranks[:-1][is_within & is_next])
-        (common,), (rare,) = counts.nonzero(), (is_within & ~is_next).nonzero()
+        size = len(self.ticks)
+        (jumps,) = (np.diff(self.cells, append=-1) != 1).nonzero()
+        ranks = self.cells // size
+        ranks *= -size
+        ranks += self.cells
+        counts = np.bincount(ranks, minlength=size) - np.bincount(ranks[jumps], minlength=size)
+        (common,), jumps = counts[:-1].nonzero(), jumps[:-1]
+        rare = jumps[self.cells[jumps] // size == self.cells[jumps + 1] // size]
         return Gaps(
             np.append(common, ranks[rare]),
             np.append(common + 1, ranks[rare + 1]),
@@ -69,8 +73,9 @@ class Panel:
 
     @cached_property
     def _table(self) -> NDArray[np.int32]:
-        table = np.full(self.cells[-1] + 2, -1, np.int32)
-        table[self.cells] = np.arange(len(self.cells), dtype=np.int32)
+        """Each cell's place, one along, with a -1 at each end for all that lie outside."""
+        table = np.full(self.cells[-1] + 3, -1, np.int32)
+        table[1:][self.cells] = np.arange(len(self.cells), dtype=np.int32)
         return table
 
 

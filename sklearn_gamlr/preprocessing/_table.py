@@ -185,7 +185,7 @@ class FrameTable(Table):
         if dtype.is_float() or (is_whole and not series.null_count()):
             return array_factor(series.to_numpy())
         is_long_text = self.n_rows > 200 and self.types[position] in ("text", "category")
-        distinct = series.drop_nulls().unique().to_list() if is_long_text else []
+        distinct = series.drop_nulls().unique(maintain_order=True).to_list() if is_long_text else []
         if set(map(type, distinct)) != {str}:
             return array_factor(np.fromiter(series.to_list(), object, self.n_rows))
         codes = series.cast(nw.String).replace_strict(
@@ -236,7 +236,23 @@ class PandasTable(FrameTable):
         if column.dtype.name.startswith("dictionary"):  # Arrow lists unused levels too.
             used, codes = np.unique(np.append(codes, -1), return_inverse=True)
             codes, values = codes[:-1] - 1, values[used[1:]]
-        return make_factor(codes, values)
+        factor = make_factor(codes, values)
+        if self.types[position] == "category" and "other" in factor.kinds():
+            return Factor(
+                factor.codes, [str(level) for level in factor.levels]
+            )  # such as intervals
+        return factor
+
+    def replace(self, columns: dict[int, Floats]) -> Any:
+        # A forecast does this at every step, and setting columns one by one takes far longer.
+        import pandas as pd
+
+        X, others = self.X, [j for j in range(self.n_columns) if j not in columns]
+        new = pd.DataFrame(
+            np.column_stack(list(columns.values())), X.index, X.columns[list(columns)]
+        )
+        joined = pd.concat([X.take(others, axis=1), new], axis=1)
+        return joined.take(np.argsort([*others, *columns]), axis=1)
 
     @cached_property
     def _has_keys(self) -> bool:

@@ -1,6 +1,7 @@
 """What a LagFeaturizer learns of time and groups, by which it places any table's rows."""
 
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,22 +81,20 @@ class Timeline:
 
     def read_groups(self, table: Table) -> tuple[Codes, dict[tuple[Any, ...], int]]:
         """Each row's group, or -1 if missing, and the codes of those not seen before."""
-        codes, keys = np.zeros(table.n_rows, np.intp), [()]
+        codes: Codes = np.zeros(table.n_rows, np.intp)
+        keys: list[tuple[Any, ...]] = [()]
         for source in self.groups:
             factor = read_factor(table, source)
             size = len(factor.levels)
             if source == self.groups[0]:
-                codes, used = factor.codes, np.arange(size)
+                codes, keys = factor.codes, list(zip(factor.levels))
             else:
                 is_missing = (codes < 0) | (factor.codes < 0)
                 codes, used = rank(np.where(is_missing, -1, codes * size + factor.codes))
                 codes, used = codes - (used[0] < 0), used[used >= 0]
-            keys = [(*keys[each // size], factor.levels[each % size]) for each in used.tolist()]
+                keys = [(*keys[each // size], factor.levels[each % size]) for each in used.tolist()]
         known = self.group_codes
-        new: dict[tuple[Any, ...], int] = {}
-        for key in keys:
-            if key not in known:
-                new[key] = len(known) + len(new)
+        new = dict(zip((key for key in keys if key not in known), count(len(known))))
         if not known:
             return codes, new
         return np.array([*(known.get(key, new.get(key)) for key in keys), -1])[codes], new
