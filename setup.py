@@ -1,4 +1,4 @@
-"""Compile the solver. Everything else is declared in pyproject.toml."""
+"""Compile the Cython modules. Everything else is declared in pyproject.toml."""
 
 import os
 import sys
@@ -19,9 +19,9 @@ else:
         "--param=unroll-jam-max-unroll=0",
     ]
 
-solver = Extension(
+kernels = Extension(
     "*",
-    ["sklearn_gamlr/_solver/*.pyx"],
+    ["sklearn_gamlr/*/*.pyx"],
     language="c++",
     extra_compile_args=compile_args,
     extra_link_args=link_args,
@@ -29,7 +29,7 @@ solver = Extension(
 
 setup(
     ext_modules=cythonize(
-        solver,
+        kernels,
         build_dir="build",
         compiler_directives={
             "language_level": 3,

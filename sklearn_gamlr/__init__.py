@@ -13,6 +13,7 @@ from .linear import (
 )
 from .plotting import CriterionDisplay, CVDisplay, PathDisplay
 from .preprocessing import Forecaster, LagFeaturizer, NARefImputer, PanelTimeSeriesSplit
+from .spatial import LocalGPRegressor, LocalGPResidualizer
 
 __version__ = "0.2.0"
 
@@ -26,6 +27,8 @@ __all__ = [
     "GammaLassoPath",
     "GammaLassoRegressor",
     "LagFeaturizer",
+    "LocalGPRegressor",
+    "LocalGPResidualizer",
     "NARefImputer",
     "PanelTimeSeriesSplit",
     "PathDisplay",

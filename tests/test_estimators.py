@@ -30,6 +30,8 @@ from sklearn_gamlr import (
     GammaLassoCV,
     GammaLassoRegressor,
     LagFeaturizer,
+    LocalGPRegressor,
+    LocalGPResidualizer,
     NARefImputer,
     gamma_lasso_path,
 )
@@ -37,6 +39,7 @@ from sklearn_gamlr import (
 each_family = pytest.mark.parametrize("family", FAMILIES)
 
 
+SPATIAL = [LocalGPResidualizer(), LocalGPRegressor()]
 MODELS = [
     *map(estimator, FAMILIES),
     *(GammaLassoCV(family=family) for family in ALL_FAMILIES),
@@ -69,14 +72,18 @@ def test_check_estimator(model):
     ],
 )
 @pytest.mark.parametrize(
-    "model", [AICcSelector(), NARefImputer(), LagFeaturizer(time="rows")], ids=repr
+    "model",
+    [AICcSelector(), NARefImputer(), LagFeaturizer(time="rows"), LocalGPResidualizer()],
+    ids=repr,
 )
 def test_names_and_set_output(check, model):
     check(type(model).__name__, model)
 
 
 @pytest.mark.filterwarnings("ignore:.*does not look like a time grid")
-@pytest.mark.parametrize("model", [NARefImputer(), LagFeaturizer(), Forecaster()], ids=repr)
+@pytest.mark.parametrize(
+    "model", [NARefImputer(), LagFeaturizer(), Forecaster(), *SPATIAL], ids=repr
+)
 def test_check_preprocessing_estimator(model):
     # Forecaster needs real time series, and so takes only the API checks.
     results = check_estimator(model, legacy=not isinstance(model, Forecaster))
@@ -85,7 +92,7 @@ def test_check_preprocessing_estimator(model):
 
 @pytest.mark.parametrize(
     "model",
-    [NARefImputer(), LagFeaturizer(time="rows"), Forecaster(LagFeaturizer(time="rows"))],
+    [NARefImputer(), LagFeaturizer(time="rows"), Forecaster(LagFeaturizer(time="rows")), *SPATIAL],
     ids=repr,
 )
 def test_preprocessing_checks_column_names(model):
@@ -114,7 +121,18 @@ def test_works_inside_scikit_learn(model):
 
 @pytest.mark.parametrize(
     "public",
-    [GammaLassoRegressor, GammaLassoClassifier, GammaLassoCV, AICcSelector, gamma_lasso_path],
+    [
+        GammaLassoRegressor,
+        GammaLassoClassifier,
+        GammaLassoCV,
+        AICcSelector,
+        gamma_lasso_path,
+        NARefImputer,
+        LagFeaturizer,
+        Forecaster,
+        LocalGPResidualizer,
+        LocalGPRegressor,
+    ],
 )
 def test_docstring_lists_the_parameters_in_order_and_defaults_agree(public):
     section = re.split(r"\n\w+\n-+\n", inspect.getdoc(public))[1]

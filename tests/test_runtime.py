@@ -98,8 +98,9 @@ def start(script):
         # One pass over this view is a minute's work, in no memory.
         ("np.broadcast_to(rng.random((4_000_000, 1)), (4_000_000, 900))", "GammaLassoRegressor()"),
         ("rng.random((6000, 4000))", "GammaLassoClassifier(alpha=0, alphas=2000)"),
+        ("rng.random((100_000, 2))", "LocalGPRegressor(n_neighbors=1500)"),
     ],
-    ids=["in a pass", "along the path"],
+    ids=["in a pass", "along the path", "local GP"],
 )
 def test_ctrl_c_stops_a_long_fit(X, model):
     script = f"""

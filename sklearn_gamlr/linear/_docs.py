@@ -93,6 +93,38 @@ DOCS = {
         offset : array-like of shape (n_samples,), default=None
             Added to the linear predictor. Required if ``fit`` had one, and shaped like it.
     """,
+    "local_gp": """
+        coordinates : column or list of columns, default=(0, 1)
+            The location, in any number of dimensions. Distance is Euclidean.
+        columns : column or list of columns, default=None
+            The columns to replace by residuals. By default every other numeric or boolean one.
+        n_neighbors : int, default=20
+            How many locations a prediction uses. Rows at one location count as one.
+        kernel : {"exponential", "matern32", "squared_exponential"}, default="exponential"
+            How correlation falls with distance: scikit-learn's ``Matern`` with ``nu`` of 0.5
+            or 1.5, or its ``RBF``.
+        length_scale : float, array-like or "per_coordinate", default=None
+            The range, in the coordinates' units, or one for each. By default one is fitted for
+            each column; "per_coordinate" fits one for each column and coordinate.
+        nugget : float, default=None
+            The noise variance over the spatial signal's. By default it is fitted for each column.
+        local_mean : bool, default=True
+            Estimate each neighbourhood's own mean. Otherwise the mean is zero, so that
+            results depend on the values' origin.
+        method : {"nearest", "alc"}, default="nearest"
+            "alc" is the book's method. It picks neighbours greedily from the nearest 1,000 and,
+            unless ``length_scale`` is fixed, fits a range at each location. It is much slower.
+    """,
+    "local_gp_attributes": """
+        length_scale_ : ndarray of shape (n_columns, n_coordinates)
+            Each modelled column's ranges. With "alc", those at which neighbours are picked.
+        nugget_, variance_ : ndarray of shape (n_columns,)
+            Its nugget, and the variance of its spatial signal, which is NaN if fitted locally.
+        n_features_in_ : int
+            The number of columns seen in ``fit``.
+        feature_names_in_ : ndarray of shape (n_features_in_,)
+            Their names, if they were all strings.
+    """,
     "attributes": """
         alpha_ : float
             The selected segment's penalty.

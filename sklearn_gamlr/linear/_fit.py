@@ -88,13 +88,13 @@ def _best_fit(fits: list[tuple[GammaLassoPath, int]], criterion: str) -> tuple[G
 
 
 @contextmanager
-def progress_bar(verbose: bool, unit: str) -> Iterator[Any]:
+def progress_bar(verbose: bool, unit: str, title: str = "Gamma lasso") -> Iterator[Any]:
     if not verbose:
         yield None
         return
     from tqdm.auto import tqdm  # slow to import, and seldom needed
 
-    with tqdm(desc="Gamma lasso", unit=unit) as bar:
+    with tqdm(desc=title, unit=unit) as bar:
         yield bar
 
 

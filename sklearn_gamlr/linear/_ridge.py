@@ -86,9 +86,10 @@ class RidgeDf:
             values = self._standardized(rows, columns[(owners == owner) & (ridge == 0)])
             free.append(np.hstack([values, np.ones((len(rows), int(self.options.fit_intercept)))]))
         kernel = _whiten(_whiten(block_diag(*kernels), curvature).T, curvature)
-        basis = orth(_whiten(block_diag(*free), curvature), rcond=1e-10)
-        kernel -= basis @ (basis.T @ kernel)
-        kernel -= (kernel @ basis) @ basis.T
+        if any(each.size for each in free):
+            basis = orth(_whiten(block_diag(*free), curvature), rcond=1e-10)
+            kernel -= basis @ (basis.T @ kernel)
+            kernel -= (kernel @ basis) @ basis.T
         return _trace(kernel, np.ones(len(kernel))) + np.count_nonzero(ridge == 0)
 
     def _standardized(self, rows: NDArray[np.intp], columns: Columns) -> Floats:

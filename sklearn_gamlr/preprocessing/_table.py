@@ -188,10 +188,9 @@ class FrameTable(Table):
         distinct = series.drop_nulls().unique(maintain_order=True).to_list() if is_long_text else []
         if set(map(type, distinct)) != {str}:
             return array_factor(np.fromiter(series.to_list(), object, self.n_rows))
-        codes = series.cast(nw.String).replace_strict(
-            distinct, range(len(distinct)), default=-1, return_dtype=nw.Int64
-        )
-        return Factor(codes.fill_null(-1).to_numpy(), distinct)
+        text = series.cast(nw.String).fill_null(distinct[0])
+        codes = text.replace_strict(distinct, list(range(len(distinct))), return_dtype=nw.Int64)
+        return Factor(np.where(series.is_null().to_numpy(), -1, codes.to_numpy()), distinct)
 
     def _numbers(self, positions: list[int]) -> Matrix:
         return frame_values(self.frame[:, positions].to_native()).astype(np.float64, copy=False)

@@ -125,7 +125,7 @@ def _read_series(series: Any, zone: str | None, name: str) -> Times:
         series = nw.from_native(series.to_native().dt.to_timestamp(), series_only=True)
     if series.dtype == nw.Date:
         series = series.cast(nw.Datetime)
-    if series.dtype != nw.Datetime:
+    if not isinstance(series.dtype, nw.Datetime):
         raise ValueError(f"{name} is the time, so it must hold either numbers or dates.")
     codes, values = rank(series.to_numpy())
     values, own_zone = values.astype(MICROSECONDS).view(np.int64), series.dtype.time_zone

@@ -1,0 +1,116 @@
+"""What the two estimators share: reading coordinates and columns, and keeping the surfaces."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import Tags
+
+from .._inputs import Floats
+from .._solver.runtime import Runtime
+from ..linear._fit import progress_bar
+from ..preprocessing._base import TableEstimator
+from ..preprocessing._table import NUMERIC, Table, input_names
+from ._fit import fit_surfaces
+from ._settings import Settings
+from ._surface import Surface
+
+
+class BaseLocalGP(TableEstimator):
+    coordinates: Any
+    columns: Any
+    verbose: bool
+
+    def _find_columns(self, table: Table) -> None:
+        if sp.issparse(table.X):
+            raise TypeError("X must be dense, since residuals are; got a sparse matrix.")
+        if table.n_columns == 1 and np.size(self.coordinates) > 1:
+            raise ValueError("X has n_features=1, too few for the coordinates. Set coordinates=0.")
+        self._axes = table.locate_all(self.coordinates, "coordinates")
+        if not 0 < len(self._axes) == len(set(self._axes)):
+            raise ValueError(f"coordinates must name distinct columns; got {self.coordinates!r}.")
+        others = [j for j in range(table.n_columns) if j not in self._axes]
+        if self.columns is None:
+            self._chosen = [j for j in others if table.kind(j) in (*NUMERIC, "empty")]
+        else:
+            self._chosen = sorted(set(table.locate_all(self.columns, "columns")))
+        for j in set(self._chosen) - set(others):
+            raise ValueError(f"{table.describe(j)} cannot be in both coordinates and columns.")
+
+    def _points(self, table: Table) -> Floats:
+        points = _dense(table.numbers(self._axes, "it is a coordinate"))
+        for row, axis in np.argwhere(~(np.abs(points) < 1e300))[:1]:
+            cause = "NaN (a missing value)" if np.isnan(points[row, axis]) else "infinity"
+            column = table.describe(self._axes[axis])
+            raise ValueError(f"{column} is a coordinate, but contains {cause} in row {row}.")
+        return points
+
+    def _values(self, table: Table) -> Floats:
+        """The chosen columns, as columns x rows."""
+        values = _dense(table.numbers(self._chosen, "only numbers have residuals")).T
+        for column, row in np.argwhere(np.abs(values) >= 1e300)[:1]:
+            raise ValueError(
+                f"{table.describe(self._chosen[column])} contains infinity in row {row}."
+            )
+        return values
+
+    def _fit_surfaces(self, points: Floats, values: Floats) -> None:
+        settings = Settings.of(self, points.shape[1], len(points))
+        with Runtime() as runtime:
+            self._surfaces = fit_surfaces(points, values, settings, runtime)
+        self.length_scale_ = np.full((len(values), points.shape[1]), np.nan)
+        self.nugget_, self.variance_ = np.full((2, len(values)), np.nan)
+        for columns, surface in self._surfaces:
+            self.length_scale_[columns] = surface.ranges * surface.unit
+            self.nugget_[columns] = surface.nuggets
+            if surface.prior is None:
+                self.variance_[columns] = surface.variances * surface.spread**2
+
+    def _predict_surfaces(self, points: Floats, left: Floats | None) -> Floats:
+        """As Surface.predict, for all the columns."""
+        result = np.full((2, len(self.nugget_), len(points)), np.nan)
+        with Runtime() as runtime, progress_bar(self.verbose, " values", "Local GP") as bar:
+            if bar is not None:
+                bar.total = len(points) * sum(len(columns) for columns, _ in self._surfaces)
+            for columns, surface in self._surfaces:
+                own = None if left is None else left[columns]
+                progress = int if bar is None else bar.update
+                result[:, columns] = surface.predict(points, own, runtime, progress)
+        return result
+
+    def _residual_table(
+        self, table: Table, residuals: Floats, kept: list[int], as_frame: bool
+    ) -> Any:
+        """Some of X's columns, with the chosen ones replaced. Only a frame can hold text."""
+        places = {j: place for place, j in enumerate(kept)}
+        others = [j for j in kept if j not in self._chosen]
+        if as_frame or not all(table.kind(j) in (*NUMERIC, "empty") for j in others):
+            names = input_names(self.__dict__.get("feature_names_in_"), table.n_columns)
+            new = dict(zip(self._chosen, residuals, strict=True))
+            replaced = type(table)(table.replace(new)) if new else table
+            return replaced.build({names[j]: j for j in kept}, {})
+        result = np.empty((table.n_rows, len(kept)))
+        result[:, [places[j] for j in others]] = _dense(table.numbers(others, ""))
+        result[:, [places[j] for j in self._chosen]] = residuals.T
+        return result
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "_surfaces" in state:
+            state["_surfaces"] = [(columns, each.state()) for columns, each in self._surfaces]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_surfaces" in state:
+            surfaces = [(columns, Surface.from_state(each)) for columns, each in state["_surfaces"]]
+            state = state | {"_surfaces": surfaces}
+        super().__setstate__(state)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = False  # Values may be missing, but coordinates may not.
+        return tags
+
+
+def _dense(numbers: Any) -> Floats:
+    return numbers.toarray() if sp.issparse(numbers) else numbers

@@ -1,0 +1,18 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from .._solver.runtime import Runtime
+
+def krige(
+    sites: NDArray[np.float64],
+    counts: NDArray[np.float64],
+    means: NDArray[np.float64],
+    queries: NDArray[np.float64],
+    neighbours: NDArray[np.intc],
+    left: NDArray[np.float64],
+    stretch: NDArray[np.float64],
+    nugget: float,
+    kernel: int,
+    local_mean: bool,
+    runtime: Runtime,
+) -> NDArray[np.float64]: ...

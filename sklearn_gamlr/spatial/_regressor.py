@@ -1,0 +1,161 @@
+"""Predict from nearby rows, alone or around a regression on the residuals."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin, clone
+from sklearn.utils import Tags
+
+from .._inputs import Floats, as_vector
+from .._public import public
+from ..linear._docs import shared_docs
+from ..preprocessing._table import Table, read_table
+from ._base import BaseLocalGP
+from ._settings import require_flag
+
+
+@public
+@shared_docs
+class LocalGPRegressor(RegressorMixin, BaseLocalGP):
+    """Predict y from the training rows at the nearest locations, by a local Gaussian process.
+
+    With an ``estimator``, y and X's columns are each replaced by their leave-one-out residuals,
+    and the estimator is fitted on those. A prediction is y's spatial surface plus the estimator's.
+
+    Parameters
+    ----------
+    estimator : regressor or Pipeline, default=None
+        It gets X without the coordinates, as a frame if X is one. Without it, only the
+        coordinates are used.
+    {local_gp}
+    leave_one_out : bool, default=True
+        Leave each training row out of its own neighbourhood, in the estimator's residuals.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    estimator_ : regressor or None
+        The fitted clone.
+    {local_gp_attributes}
+
+    Notes
+    -----
+    In those attributes y is the last column, and without an estimator the only one.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_gamlr import LocalGPRegressor
+    >>> X = np.random.default_rng(0).random((500, 2))
+    >>> model = LocalGPRegressor().fit(X, X[:, 0] + X[:, 1] ** 2)
+    >>> model.predict([[0.5, 0.5]]).round(2).tolist()
+    [0.75]
+    """
+
+    estimator_: Any
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        coordinates: Any = (0, 1),
+        columns: Any = None,
+        n_neighbors: int = 20,
+        kernel: str = "exponential",
+        length_scale: Any = None,
+        nugget: float | None = None,
+        local_mean: bool = True,
+        method: str = "nearest",
+        leave_one_out: bool = True,
+        verbose: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.coordinates = coordinates
+        self.columns = columns
+        self.n_neighbors = n_neighbors
+        self.kernel = kernel
+        self.length_scale = length_scale
+        self.nugget = nugget
+        self.local_mean = local_mean
+        self.method = method
+        self.leave_one_out = leave_one_out
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit the spatial surfaces, and any estimator on the residuals.
+
+        Parameters
+        ----------
+        X : data frame or array-like of shape (n_samples, n_features)
+            The coordinates, and the estimator's columns.
+        y : array-like of shape (n_samples,)
+            The response.
+
+        Returns
+        -------
+        self : estimator
+        """
+        require_flag("leave_one_out", self.leave_one_out)
+        table = read_table(X)
+        self._find_columns(table)
+        if self.estimator is None:
+            self._chosen = []
+        elif table.n_columns == len(self._axes):
+            raise ValueError(
+                f"X has only the coordinates (n_features={table.n_columns}), so the estimator has "
+                "nothing to fit."
+            )
+        points = self._points(table)
+        values = np.vstack([self._values(table), as_vector(y, table.n_rows, "y")])
+        self._fit_surfaces(points, values)
+        self._remember_columns(table)
+        self.estimator_, self._narrowing = None, 1.0
+        if self.estimator is not None:
+            self._fit_estimator(table, points, values)
+        return self
+
+    def _fit_estimator(self, table: Table, points: Floats, values: Floats) -> None:
+        means, spreads = self._predict_surfaces(points, values if self.leave_one_out else None)
+        features, y = self._features(table, values[:-1] - means[:-1]), values[-1] - means[-1]
+        self.estimator_ = clone(self.estimator).fit(features, y)
+        # The estimator explains some of what the surface takes for noise.
+        if spreads[-1].all() and y.any():
+            left = y - np.ravel(self.estimator_.predict(features))
+            self._narrowing = float(
+                np.linalg.norm(left / spreads[-1]) / np.linalg.norm(y / spreads[-1])
+            )
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Predict y. No training row is left out.
+
+        Parameters
+        ----------
+        X : data frame or array-like of shape (n_samples, n_features)
+            The same columns as in ``fit``.
+        return_std : bool, default=False
+            Also return the standard deviation of a new observation there, noise included.
+            With an estimator, it is narrowed by the share that this explained in ``fit``.
+
+        Returns
+        -------
+        mean, std : ndarray of shape (n_samples,)
+            The second only if asked for.
+        """
+        table = self._read_new(X)
+        means, spreads = self._predict_surfaces(self._points(table), None)
+        mean = means[-1]
+        if self.estimator_ is not None:
+            features = self._features(table, self._values(table) - means[:-1])
+            mean = mean + np.ravel(self.estimator_.predict(features))
+        return (mean, self._narrowing * spreads[-1]) if return_std else mean
+
+    def _features(self, table: Table, residuals: Floats) -> Any:
+        kept = [j for j in range(table.n_columns) if j not in self._axes]
+        return self._residual_table(table, residuals, kept, as_frame=table.names is not None)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # Alone it sees only the coordinates, whatever else explains y.
+        tags.regressor_tags.poor_score = self.estimator is None
+        return tags
