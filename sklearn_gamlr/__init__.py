@@ -1,6 +1,7 @@
 """Lasso and gamma-lasso paths, selected by AICc or cross-validation, as scikit-learn estimators."""
 
 from . import datasets
+from .inference import BootstrapResult, DoubleML, bootstrap
 from .linear import (
     AICcSelector,
     GammaLassoClassifier,
@@ -19,8 +20,10 @@ __version__ = "0.2.0"
 
 __all__ = [
     "AICcSelector",
+    "BootstrapResult",
     "CVDisplay",
     "CriterionDisplay",
+    "DoubleML",
     "Forecaster",
     "GammaLassoCV",
     "GammaLassoClassifier",
@@ -33,6 +36,7 @@ __all__ = [
     "PanelTimeSeriesSplit",
     "PathDisplay",
     "Summary",
+    "bootstrap",
     "datasets",
     "deviance_r2_score",
     "gamma_lasso_path",

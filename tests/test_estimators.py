@@ -25,6 +25,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from sklearn_gamlr import (
     AICcSelector,
+    DoubleML,
     Forecaster,
     GammaLassoClassifier,
     GammaLassoCV,
@@ -82,9 +83,9 @@ def test_names_and_set_output(check, model):
 
 @pytest.mark.filterwarnings("ignore:.*does not look like a time grid")
 @pytest.mark.parametrize(
-    "model", [NARefImputer(), LagFeaturizer(), Forecaster(), *SPATIAL], ids=repr
+    "model", [NARefImputer(), LagFeaturizer(), Forecaster(), DoubleML(), *SPATIAL], ids=repr
 )
-def test_check_preprocessing_estimator(model):
+def test_check_other_estimators(model):
     # Forecaster needs real time series, and so takes only the API checks.
     results = check_estimator(model, legacy=not isinstance(model, Forecaster))
     assert {result["status"] for result in results} == {"passed"}
@@ -132,6 +133,7 @@ def test_works_inside_scikit_learn(model):
         Forecaster,
         LocalGPResidualizer,
         LocalGPRegressor,
+        DoubleML,
     ],
 )
 def test_docstring_lists_the_parameters_in_order_and_defaults_agree(public):

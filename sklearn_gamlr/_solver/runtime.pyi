@@ -1,6 +1,9 @@
+from contextlib import AbstractContextManager
 from typing import Self
 
 class Runtime:
     n_threads: int
     def __enter__(self) -> Self: ...
     def __exit__(self, *_: object) -> None: ...
+
+def one_thread() -> AbstractContextManager[None]: ...

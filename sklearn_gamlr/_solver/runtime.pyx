@@ -10,6 +10,8 @@ slower. Here a part that no helper has claimed is simply done by the caller.
 
 import os
 import threading
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 import scipy.linalg.cython_blas  # no-cython-lint: loads the BLAS that is controlled below
@@ -41,6 +43,7 @@ cdef double THREAD_COST = 30e3
 cdef int running_fits = 0
 cdef list blas_threads = []
 cdef object lock = threading.Lock()
+cdef object is_single = ContextVar("is_single", default=False)
 
 
 @cache
@@ -80,6 +83,7 @@ cdef class Runtime:
     def __enter__(self):
         global running_fits, blas_threads
         limits = [_cores()] + [library.get_num_threads() for library in _libraries("openmp")]
+        limits += [1] * is_single.get()
         self.owner, self.polled_at = PyThread_get_thread_ident(), time()
         self.is_closing.store(False)
         with lock:
@@ -162,6 +166,17 @@ cdef class Runtime:
                 error, self.error = self.error, None    # Keeping it would keep the fit's memory.
                 raise error
         return 0
+
+
+@contextmanager
+def one_thread():
+    """Hold BLAS, and any fit that the calling thread starts, to one thread."""
+    token = is_single.set(True)
+    try:
+        with Runtime():
+            yield
+    finally:
+        is_single.reset(token)
 
 
 cdef void help_out(void* runtime) noexcept nogil:

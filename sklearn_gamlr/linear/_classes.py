@@ -35,7 +35,7 @@ def encode(
         codes = np.searchsorted(classes[:-1], labels)
     if class_weight is not None:
         totals = np.bincount(codes, values).astype(np.float64)
-        weights.multiply(_class_factors(class_weight, classes, totals)[codes])
+        weights.multiply(class_factors(class_weight, classes, totals)[codes])
     return classes, codes.astype(np.float64)
 
 
@@ -47,7 +47,7 @@ def _distinct(labels: NDArray[Any]) -> NDArray[Any]:
     return np.sort(np.concatenate([labels[:1], others[:1]]))
 
 
-def _class_factors(class_weight: Any, classes: NDArray[Any], totals: Floats) -> Floats:
+def class_factors(class_weight: Any, classes: NDArray[Any], totals: Floats) -> Floats:
     if isinstance(class_weight, str) and class_weight == "balanced":
         return totals.min() / totals
     if not isinstance(class_weight, dict):

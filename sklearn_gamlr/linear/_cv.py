@@ -142,7 +142,8 @@ class GammaLassoCV(ClassPredictor, BaseGammaLasso):
         """
         require_choice("select", self.select, RULES)
         problem, options = self._prepare(X, y, sample_weight, offset)
-        splits = make_splits(self.cv, X, y, problem, groups, self.random_state)
+        classes = None if problem.classes is None else problem.y
+        splits = make_splits(self.cv, X, y, problem.weight, classes, groups, self.random_state)
         scoring = make_scoring(self.scoring, problem, sample_weight)
         path, curve, self.gamma_scores_ = cross_validate(
             problem, options, splits, scoring, self.select, self.n_jobs

@@ -13,9 +13,8 @@ from sklearn.model_selection import (
     check_cv,
 )
 
-from .._inputs import as_codes
+from .._inputs import Floats, as_codes
 from ._options import invalid
-from ._problem import Problem
 
 Rows = NDArray[np.intp]
 Split = tuple[Rows, Rows]
@@ -25,18 +24,21 @@ MOST_STRATIFIED_GROUPS = 2000
 
 
 def make_splits(
-    cv: Any, X: Any, y: Any, problem: Problem, groups: Any, random_state: Any
+    cv: Any, X: Any, y: Any, weight: Floats, classes: Floats | None, groups: Any, random_state: Any
 ) -> list[Split]:
-    """A splitter sees X and y as the user gave them. Held-out rows all have weight."""
-    n_rows, cv = len(problem.y), 5 if cv is None else cv
+    """A splitter sees X and y as the user gave them. Held-out rows all have weight.
+
+    A count is stratified by `classes`, which are codes.
+    """
+    n_rows, cv = len(weight), 5 if cv is None else cv
     if isinstance(cv, Integral):
-        return _shuffled(int(cv), problem, groups, random_state)
+        return _shuffled(int(cv), weight, classes, groups, random_state)
     splits = []
     for number, (train, test) in enumerate(check_cv(cv).split(X, y, groups)):
         train, test = _as_rows(train, n_rows), _as_rows(test, n_rows)
-        if not problem.weight[train].any():
+        if not weight[train].any():
             raise ValueError(f"Split {number} of cv has no training row with weight above zero.")
-        if len(test := test[problem.weight[test] > 0]):
+        if len(test := test[weight[test] > 0]):
             splits.append((train, test))
     if not splits:
         raise ValueError(
@@ -46,20 +48,22 @@ def make_splits(
     return splits
 
 
-def _shuffled(count: int, problem: Problem, groups: Any, random_state: Any) -> list[Split]:
-    (rows,) = problem.weight.nonzero()
+def _shuffled(
+    count: int, weight: Floats, classes: Floats | None, groups: Any, random_state: Any
+) -> list[Split]:
+    (rows,) = weight.nonzero()
     if count < 2:
         raise invalid("cv", "at least 2 folds, a splitter or a list of splits", count)
     size, unit = len(rows), f"rows (n_samples={len(rows)})"
     if groups is not None:
-        groups = as_codes(groups, len(problem.y), "groups")[rows]
+        groups = as_codes(groups, len(weight), "groups")[rows]
         size = int(np.count_nonzero(np.bincount(groups)))
         unit = f"groups ({size})"
     if count > size:
         raise ValueError(f"cv={count} asks for more folds than there are {unit} with any weight.")
 
-    y = problem.y[rows]
-    stratify = problem.classes is not None and np.bincount(y.astype(np.intp)).max() >= count
+    y = np.zeros(len(rows)) if classes is None else classes[rows]
+    stratify = classes is not None and np.bincount(y.astype(np.intp)).max() >= count
     stratify = stratify and (groups is None or size <= MOST_STRATIFIED_GROUPS)
     if groups is None:
         splitter = StratifiedKFold if stratify else KFold

@@ -1,4 +1,4 @@
-"""What the displays share: axes of log alpha and df."""
+"""What the plots share: axes, labels, and the frame of log alpha and df."""
 
 from typing import Any
 
@@ -8,6 +8,25 @@ from .._inputs import Floats
 
 # Users' names are drawn as they are, never as mathematics.
 AS_TEXT = {"parse_math": False, "usetex": False}
+LONGEST_LABEL = 32
+
+
+def get_axes(ax: Any) -> Any:
+    if ax is not None:
+        return ax
+    try:
+        import matplotlib.pyplot as plt
+    except ImportError as error:
+        raise ImportError(
+            'Plots need matplotlib. Install it with: pip install "sklearn_gamlr[plot]"'
+        ) from error
+    return plt.subplots(layout="constrained")[1]
+
+
+def shorten(label: str) -> str:
+    label = " ".join(label.split())
+    half = LONGEST_LABEL // 2
+    return label if len(label) <= LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"
 
 
 class BaseDisplay:
@@ -19,14 +38,7 @@ class BaseDisplay:
         (shown,) = (self.alphas > 0).nonzero()
         if not len(shown):
             raise ValueError("This path has only alpha=0, so there is nothing to plot against.")
-        if ax is None:
-            try:
-                import matplotlib.pyplot as plt
-            except ImportError as error:
-                raise ImportError(
-                    'Plots need matplotlib. Install it with: pip install "sklearn_gamlr[plot]"'
-                ) from error
-            _, ax = plt.subplots(layout="constrained")
+        ax = get_axes(ax)
         x = np.log(np.where(self.alphas > 0, self.alphas, np.nan))
         self.ax_, self.figure_ = ax, ax.figure
         ax.xaxis.set_inverted(True)

@@ -10,9 +10,8 @@ from .._public import public
 from ..linear._nested import find_model, pipeline_names
 from ..linear._options import invalid, is_count
 from ..linear._report import term_labels
-from ._base import AS_TEXT, BaseDisplay
+from ._base import AS_TEXT, BaseDisplay, shorten
 
-LONGEST_LABEL = 32
 LABEL_GAP = 0.04  # of the axes' height
 
 
@@ -138,7 +137,7 @@ class PathDisplay(BaseDisplay):
         heights = _spread((coefs[-1, named] - low) / (high - low))
         self.labels_ = [
             ax.annotate(
-                _shorten(self.labels[j]),
+                shorten(self.labels[j]),
                 (x[-1], coefs[-1, j]),
                 (1.03, height),
                 textcoords="axes fraction",
@@ -151,12 +150,6 @@ class PathDisplay(BaseDisplay):
             for j, line, height in zip(named, self.lines_, heights, strict=True)
         ]
         return self
-
-
-def _shorten(label: str) -> str:
-    label = " ".join(label.split())
-    half = LONGEST_LABEL // 2
-    return label if len(label) <= LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"
 
 
 def _spread(heights: Floats) -> Floats:

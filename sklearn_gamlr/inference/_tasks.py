@@ -1,0 +1,32 @@
+"""Run many fits through joblib, with results that do not depend on how many run at once."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from joblib import Parallel, delayed
+from sklearn import config_context, get_config
+
+from .._solver.runtime import one_thread
+from ..linear._fit import progress_bar
+
+
+def run_all(
+    task: Callable[[Any], Any], items: Sequence[Any], n_jobs: int | None, title: str | None = None
+) -> list[Any]:
+    """With a title, show progress."""
+    config, results = get_config(), []
+    calls = (delayed(_run)(task, item, config) for item in items)
+    with progress_bar(title is not None, " fits", title or "") as bar:
+        if bar is not None:
+            bar.total = len(items)
+        for result in Parallel(n_jobs, prefer="threads", return_as="generator")(calls):
+            results.append(result)
+            if bar is not None:
+                bar.update()
+    return results
+
+
+def _run(task: Callable[[Any], Any], item: Any, config: dict[str, Any]) -> Any:
+    # Threads change the order of sums, and a last digit can change which segment is selected.
+    with config_context(**config), one_thread():
+        return task(item)
