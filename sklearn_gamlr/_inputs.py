@@ -76,9 +76,12 @@ def as_sorted_columns(X: Matrix) -> Matrix:
     return columns
 
 
+def densify(X: Matrix) -> Floats:
+    return X.toarray() if sp.issparse(X) else X
+
+
 def column_values(X: Matrix, position: int) -> Floats:
-    column = X[:, [position]]
-    return (column.toarray() if sp.issparse(X) else column).astype(np.float64).ravel()
+    return densify(X[:, [position]]).astype(np.float64).ravel()
 
 
 def require_finite(X: Matrix, names: Names) -> None:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import ALL_FAMILIES, estimator, make_data
+from oracle import ALL_FAMILIES, estimator, extended_problem, make_data
 from sklearn.base import is_classifier
 from sklearn.linear_model import Lasso, LinearRegression
 from sklearn.pipeline import make_pipeline
@@ -78,6 +78,16 @@ def test_forward_search_on_wide_and_collinear_data(fit_intercept):
     assert not selector.support_[[5, 7]].any()
     expected = LinearRegression(fit_intercept=fit_intercept).fit(X[:, order], y)
     assert_allclose(selector.coef_[order], expected.coef_, atol=1e-8)
+
+
+@pytest.mark.filterwarnings("ignore:Unpenalized columns separate")
+@pytest.mark.parametrize("seed", [37, 333])
+def test_forward_search_near_separation(seed):
+    X, y, family, options = extended_problem(seed)
+    model = estimator(family, penalty_factor=options.get("penalty_factor"))
+    selector = AICcSelector(model, search="forward").fit(X, y)
+    assert (np.diff(selector.criterion_values_)[1:] < 0).all()
+    assert selector.score(X, y) > 0.8
 
 
 def test_forward_search_stops_at_a_perfect_fit():

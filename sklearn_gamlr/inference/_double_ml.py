@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._inputs import Floats, as_codes, as_vector
+from .._inputs import Floats, as_codes, as_vector, densify
 from .._public import public
 from ..linear._regressor import GammaLassoRegressor
 from ..linear._splits import Split, make_splits
@@ -140,7 +140,7 @@ class DoubleML(TableEstimator):
     ) -> tuple[float, ...]:
         name, controls = f"The treatment, {table.describe(position)},", _controls(table, position)
         values = table.numbers([position], "a treatment must be numeric or boolean")
-        treatment = as_vector(values.toarray() if sp.issparse(values) else values, len(y), name)
+        treatment = as_vector(densify(values), len(y), name)
         if not np.ptp(treatment):
             raise ValueError(f"{name} is constant, so it has no effect to estimate.")
         first, second = self.outcome_model, self.treatment_model

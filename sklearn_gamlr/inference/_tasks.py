@@ -3,27 +3,20 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from joblib import Parallel, delayed
+from joblib import delayed
 from sklearn import config_context, get_config
 
+from .._progress import progress_bar, run_tasks
 from .._solver.runtime import one_thread
-from ..linear._fit import progress_bar
 
 
 def run_all(
     task: Callable[[Any], Any], items: Sequence[Any], n_jobs: int | None, title: str | None = None
 ) -> list[Any]:
     """With a title, show progress."""
-    config, results = get_config(), []
-    calls = (delayed(_run)(task, item, config) for item in items)
+    config = get_config()
     with progress_bar(title is not None, " fits", title or "") as bar:
-        if bar is not None:
-            bar.total = len(items)
-        for result in Parallel(n_jobs, prefer="threads", return_as="generator")(calls):
-            results.append(result)
-            if bar is not None:
-                bar.update()
-    return results
+        return run_tasks([delayed(_run)(task, item, config) for item in items], n_jobs, bar)
 
 
 def _run(task: Callable[[Any], Any], item: Any, config: dict[str, Any]) -> Any:

@@ -5,12 +5,13 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import delayed
 from numpy.typing import NDArray
 
 from .._inputs import Floats
+from .._progress import progress_bar, run_tasks
 from .._solver.runtime import Runtime
-from ._fit import Paths, progress_bar, require_converged, warn_about
+from ._fit import Paths, require_converged, warn_about
 from ._fold import Folds
 from ._fold_score import Scoring
 from ._grid import is_improving
@@ -65,15 +66,8 @@ def cross_validate(
 
         def score(gamma: float, alphas: Floats) -> Floats:
             """As Folds.score, with the folds along a second axis."""
-            tasks = (delayed(folds.score)(split, gamma, alphas) for split in splits)
-            results = []
-            if bar is not None:
-                bar.total = bar.n + len(splits) * (len(options.gammas) - len(fits))
-            for result in Parallel(n_jobs, prefer="threads", return_as="generator")(tasks):
-                results.append(result)
-                if bar is not None:
-                    bar.update()
-            return np.stack(results, axis=1)
+            tasks = [delayed(folds.score)(split, gamma, alphas) for split in splits]
+            return np.stack(run_tasks(tasks, n_jobs, bar), axis=1)
 
         for gamma in options.gammas:
             with runtime:

@@ -1,8 +1,6 @@
 """Fit a path for each gamma, and select among their segments by a criterion."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from inspect import currentframe
 from itertools import takewhile
 from pathlib import Path
@@ -13,6 +11,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from .._inputs import Floats
+from .._progress import progress_bar
 from .._solver.runtime import Runtime
 from ._loss import SharedGram, make_loss
 from ._options import Options
@@ -85,17 +84,6 @@ def _best_fit(fits: list[tuple[GammaLassoPath, int]], criterion: str) -> tuple[G
     dispersion = min(each.dispersion_for(criterion) for each, _ in criteria)
     values = [each.values(criterion, dispersion)[index] for each, index in criteria]
     return fits[int(np.argmin(values))]
-
-
-@contextmanager
-def progress_bar(verbose: bool, unit: str, title: str = "Gamma lasso") -> Iterator[Any]:
-    if not verbose:
-        yield None
-        return
-    from tqdm.auto import tqdm  # slow to import, and seldom needed
-
-    with tqdm(desc=title, unit=unit) as bar:
-        yield bar
 
 
 def require_converged(converged: Any, options: Options) -> None:

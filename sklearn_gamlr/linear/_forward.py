@@ -14,7 +14,7 @@ from ._loss import make_loss
 from ._options import Options
 from ._penalty import penalty_factors
 from ._problem import Problem
-from ._run import Run
+from ._run import NoStartError, Run
 
 # A column with less than this share of its variance left depends on those already chosen.
 DEPENDENT = 1e-11
@@ -61,7 +61,7 @@ class _Search:
 
     def run(self, least: int, most: int) -> tuple[list[int], Floats]:
         self._record()
-        while len(self.chosen) < most and self._step():
+        while len(self.chosen) < most and not self._is_saturated() and self._step():
             self._record()
             has_gained = self._criteria().select(self.options.criterion) == len(self.steps) - 1
             if not has_gained and len(self.chosen) > least:
@@ -72,14 +72,18 @@ class _Search:
         """Whether cross-products can no longer give the deviance."""
         return self.is_gaussian and self.projection.deviance < 1e-8 * self.total
 
+    def _is_saturated(self) -> bool:
+        """Whether nothing is left to explain, as when the classes are separated."""
+        return not self.is_gaussian and self.steps[-1][1] <= 1e-9 * self.steps[0][1]
+
     def _step(self) -> bool:
         """Add the best column. Return False if none is left."""
         variance = self.projection.variance
         while (usable := self.is_open & (variance > DEPENDENT)).any():
             statistics = self.projection.score**2 if self.is_gaussian else self.statistics
-            gain = np.where(usable, statistics / np.maximum(variance, DEPENDENT), -1)
+            gain = np.where(usable, statistics / np.maximum(variance, DEPENDENT), -np.inf)
             column = _earliest_best(gain) if self.is_gaussian else self._best_refit(gain)
-            if self._project(column):
+            if column is not None and self._project(column):
                 self.chosen.append(column)
                 return True
         return False
@@ -92,13 +96,19 @@ class _Search:
             )
         return self.projection.variance[column] > 0 and self.projection.add(column)
 
-    def _best_refit(self, gain: Floats) -> int:
-        leaders = np.argsort(-gain.round(12), kind="stable")[:REFITS]
-        leaders = np.sort(leaders[gain[leaders] >= 0.25 * gain.max()]).tolist()
-        if len(leaders) == 1:
-            return leaders[0]
-        deviance = np.array([self._fit([column]).solver.free_fit[0] for column in leaders])
-        return leaders[_earliest_best(-deviance)]
+    def _best_refit(self, gain: Floats) -> int | None:
+        """Near separation a column may have no fit, and is then passed over for good."""
+        shares = (gain / (gain.max() or 1)).round(10)
+        leaders = np.argsort(-shares, kind="stable")[:REFITS]
+        deviances = {}
+        for column in np.sort(leaders[shares[leaders] >= 0.25 * shares.max()]).tolist():
+            try:
+                deviances[column] = self._fit([column]).solver.free_fit[0]
+            except NoStartError:
+                self.is_open[column] = False
+        if not deviances:
+            return None
+        return list(deviances)[_earliest_best(-np.array(list(deviances.values())))]
 
     def _fit(self, more: list[int]) -> Run:
         factors = np.full(len(self.is_open), np.inf)

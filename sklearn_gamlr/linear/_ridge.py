@@ -1,12 +1,11 @@
 """The elastic net's degrees of freedom: the trace of the active columns' ridge smoother."""
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.linalg import block_diag, cholesky, orth
 from scipy.linalg.lapack import dtrtri
 
-from .._inputs import Floats
+from .._inputs import Floats, densify
 from .._solver import probe
 from .._solver.loss import Loss
 from .._solver.path import PathSolver
@@ -94,7 +93,7 @@ class RidgeDf:
 
     def _standardized(self, rows: NDArray[np.intp], columns: Columns) -> Floats:
         values = self.problem.X[:, columns][rows]
-        values = values.toarray() if sp.issparse(values) else values
+        values = densify(values)
         centre = self.loss.mean[columns] * self.options.fit_intercept
         return (values - centre) * self.loss.unit[columns]
 

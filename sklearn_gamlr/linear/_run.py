@@ -26,6 +26,10 @@ SEPARATED = 0.999
 Progress = Callable[[int], None] | None
 
 
+class NoStartError(ValueError):
+    """The unpenalized model has no solution that the solver could reach."""
+
+
 class Run:
     """`length` segments make up the path. More may have been solved, since they go in batches.
 
@@ -57,7 +61,7 @@ class Run:
             progress,
         )
         if not self.solver.start():
-            raise ValueError(
+            raise NoStartError(
                 "The intercept and free columns could not be fitted. Check that the offset is on "
                 "the scale of the linear predictor: the log of an exposure, or log odds."
             )

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from sklearn import get_config
 from sklearn.utils import Tags
 
-from .._inputs import Matrix
+from .._inputs import Matrix, densify
 from .._public import public
 from ..linear._options import invalid, is_auto, require_choice
 from ._base import TableTransformer
@@ -123,7 +123,7 @@ class NARefImputer(TableTransformer):
         texts = [j for j in self._empty if table.factor(j).kinds() - {"number", "boolean"}]
         numbers = _finite_numbers(table, np.setdiff1d(numeric, texts) if texts else numeric)
         if texts:
-            numbers = numbers.toarray() if sp.issparse(numbers) else numbers
+            numbers = densify(numbers)
             present = [np.where(table.factor(j).codes < 0, np.nan, 0) for j in texts]
             places = numeric.searchsorted(texts) - np.arange(len(texts))
             numbers = np.insert(numbers, places, np.column_stack(present), axis=1)

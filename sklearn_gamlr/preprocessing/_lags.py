@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from .._inputs import Floats
+from .._inputs import Floats, densify
 from .._public import public
 from ..linear._options import invalid, is_count
 from ._base import TableTransformer
@@ -207,7 +207,7 @@ class LagFeaturizer(TableTransformer):
 
     def _values(self, table: Table) -> list[Floats]:
         values = table.numbers(list(self.lags_), "only numbers can be lagged")
-        return list((values.toarray() if sp.issparse(values) else values).T)
+        return list(densify(values).T)
 
     def _locate(self, table: Table, values: list[Floats]) -> Located | None:
         if self.period_ is None:

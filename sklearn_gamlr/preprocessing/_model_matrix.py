@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from .._inputs import Floats, Matrix
+from .._inputs import Floats, Matrix, densify
 from ._factor import Codes
 
 CHUNK = 2**17  # numbers at a time, so that they stay in the cache
@@ -32,7 +32,7 @@ class ModelMatrix:
         self.n_rows, self.width = numbers.shape[0], int(widths.sum())
 
     def dense(self) -> Floats:
-        numbers = self.numbers.toarray() if sp.issparse(self.numbers) else self.numbers
+        numbers = densify(self.numbers)
         is_missing = np.isnan(numbers)
         filled = np.where(is_missing, self.fill, numbers)
         if self.width == len(self.fill):

@@ -12,7 +12,7 @@ from sklearn.utils import check_array
 
 from .._columns import Names, describe, locate, locate_all, names_of
 from .._frames import frame_values
-from .._inputs import Floats, Matrix, as_matrix, as_sorted_columns, column_values, unmask
+from .._inputs import Floats, Matrix, as_matrix, as_sorted_columns, column_values, densify, unmask
 from ._factor import Factor, array_factor, make_factor
 
 NUMERIC = ("number", "boolean")
@@ -95,7 +95,7 @@ class Table:
         values = np.empty((self.n_rows, len(positions)), order="F")
         if is_plain.any():
             plain = self._numbers(np.array(positions)[is_plain].tolist())
-            values[:, is_plain] = plain.toarray() if sp.issparse(plain) else plain
+            values[:, is_plain] = densify(plain)
         for place in np.flatnonzero(~is_plain):
             factor = self.factor(positions[place])
             for level in factor.levels if factor.kinds() - set(NUMERIC) else ():

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from .._inputs import densify
 from ._factor import Codes, Factor, rank
 from ._table import ArrayTable, FrameTable, PandasTable, Table
 
@@ -117,7 +118,7 @@ def _numbers(table: Table, position: int) -> NDArray[Any]:
     if values.dtype.kind in "iu" and not sp.issparse(values):
         return values.astype(np.int64)
     values = table.numbers([position], "the time")
-    return (values.toarray() if sp.issparse(values) else values).ravel()
+    return densify(values).ravel()
 
 
 def _read_series(series: Any, zone: str | None, name: str) -> Times:

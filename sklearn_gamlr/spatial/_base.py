@@ -6,9 +6,9 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import Tags
 
-from .._inputs import Floats
+from .._inputs import Floats, densify
+from .._progress import progress_bar
 from .._solver.runtime import Runtime
-from ..linear._fit import progress_bar
 from ..preprocessing._base import TableEstimator
 from ..preprocessing._table import NUMERIC, Table, input_names
 from ._fit import fit_surfaces
@@ -38,7 +38,7 @@ class BaseLocalGP(TableEstimator):
             raise ValueError(f"{table.describe(j)} cannot be in both coordinates and columns.")
 
     def _points(self, table: Table) -> Floats:
-        points = _dense(table.numbers(self._axes, "it is a coordinate"))
+        points = densify(table.numbers(self._axes, "it is a coordinate"))
         for row, axis in np.argwhere(~(np.abs(points) < 1e300))[:1]:
             cause = "NaN (a missing value)" if np.isnan(points[row, axis]) else "infinity"
             column = table.describe(self._axes[axis])
@@ -47,7 +47,7 @@ class BaseLocalGP(TableEstimator):
 
     def _values(self, table: Table) -> Floats:
         """The chosen columns, as columns x rows."""
-        values = _dense(table.numbers(self._chosen, "only numbers have residuals")).T
+        values = densify(table.numbers(self._chosen, "only numbers have residuals")).T
         for column, row in np.argwhere(np.abs(values) >= 1e300)[:1]:
             raise ValueError(
                 f"{table.describe(self._chosen[column])} contains infinity in row {row}."
@@ -90,7 +90,7 @@ class BaseLocalGP(TableEstimator):
             replaced = type(table)(table.replace(new)) if new else table
             return replaced.build({names[j]: j for j in kept}, {})
         result = np.empty((table.n_rows, len(kept)))
-        result[:, [places[j] for j in others]] = _dense(table.numbers(others, ""))
+        result[:, [places[j] for j in others]] = densify(table.numbers(others, ""))
         result[:, [places[j] for j in self._chosen]] = residuals.T
         return result
 
@@ -110,7 +110,3 @@ class BaseLocalGP(TableEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = False  # Values may be missing, but coordinates may not.
         return tags
-
-
-def _dense(numbers: Any) -> Floats:
-    return numbers.toarray() if sp.issparse(numbers) else numbers

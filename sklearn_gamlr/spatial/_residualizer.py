@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs import Floats
+from .._inputs import Floats, densify
 from .._public import public
 from ..linear._docs import shared_docs
 from ..preprocessing._base import TableTransformer
@@ -136,7 +136,7 @@ def _fingerprints(table: Table) -> NDArray[np.uint64]:
     for j in range(table.n_columns):
         if table.types[j] in NUMERIC:
             column = table.numbers([j], "")
-            column = (column.toarray() if hasattr(column, "toarray") else column).ravel()
+            column = densify(column).ravel()
         else:
             factor = table.factor(j)
             column = factor.map(map(_as_number, factor.levels), np.nan)
