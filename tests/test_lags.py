@@ -276,6 +276,7 @@ SERIES = pd.DataFrame({"t": dates("2021-01-04", "B"), "v": np.arange(40.0)})
         ({"seasons": "spring"}, SERIES, "'seasons' parameter"),
         ({"seasons": "month", "time": "v"}, SERIES, "needs dates"),
         ({"seasons": "month"}, SERIES.assign(month="a"), "Rename X's column 'month'"),
+        ({"time": "t"}, SERIES.assign(t=SERIES["t"].diff()), "either numbers or dates"),
         ({}, SERIES[["t"]], "nothing to output"),
         ({"target": "t"}, SERIES, "different columns"),
         ({"group": "shop"}, SERIES, "'shop', which is not in X"),

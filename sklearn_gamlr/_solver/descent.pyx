@@ -134,7 +134,7 @@ cdef class Descent:
             if self.coef[model.factor.members[place]] == 0:
                 model.factor.remove(place)
                 model.loss.runtime.check()
-        memcpy(self.steps.data(), self.coef, model.size * sizeof(double))
+        self.steps.assign(self.coef, self.coef + model.size)
         for j in model.factor.members:
             self.steps[j] = 0
         self.pending.clear()
@@ -217,7 +217,7 @@ cdef class Descent:
         """Minimize over the support, dropping each coefficient that would change sign."""
         cdef int i, j, place
         cdef double length = 0
-        memcpy(self.steps.data(), self.coef, model.size * sizeof(double))
+        self.steps.assign(self.coef, self.coef + model.size)
         self.target.clear()
         for j in model.factor.members:
             self.target.push_back(self.slope(model, j))

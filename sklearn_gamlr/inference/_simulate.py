@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.utils import _safe_indexing
 
 from .._inputs import Floats, as_labels
 from ..linear._classes import class_factors
 from ..linear._weights import AMBIGUOUS, check_weights
+from ..preprocessing._table import read_table
 
 MOST_REPEATS = 10**7
 MOST_TRIES = 200
@@ -80,4 +81,4 @@ def repeat_rows(model: Any, weight: Any, *data: Any) -> tuple[Any, ...]:
 
 
 def take_rows(X: Any, rows: Any) -> Any:
-    return _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, rows)
+    return X.tocsr()[rows] if sp.issparse(X) else read_table(X).select(rows).X

@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import MetaEstimatorMixin, RegressorMixin, clone, is_classifier
 from sklearn.pipeline import make_pipeline
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from .._inputs import Floats, as_vector_with_gaps
@@ -103,7 +102,7 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
         features = read_table(featurizer._build(table, located, lagged)).select(rows).X
         for name, value in params.items():
             if np.ndim(value) and len(value) == len(y):
-                params[name] = _safe_indexing(value, rows)
+                params[name] = np.asarray(value)[rows]
         default = make_pipeline(NARefImputer(), GammaLassoRegressor())
         estimator = default if self.estimator is None else clone(self.estimator)
         self.estimator_, self.featurizer_ = estimator.fit(features, y[rows], **params), featurizer

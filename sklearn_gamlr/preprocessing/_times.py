@@ -75,8 +75,12 @@ def read_factor(table: Table, source: Source) -> Factor:
 def read_times(table: Table, source: Source, zone: str | None = None) -> Times:
     """Dates in another time zone are converted to `zone`."""
     name, (table, position) = describe_source(table, source), _isolate(table, source)
+    if table.types[position] == "time" and not _holds_dates(table, position):
+        raise ValueError(f"{name} is the time, so it must hold either numbers or dates.")
+    if isinstance(table, PandasTable) and table.types[position] == "time":
+        return _read_pandas(table.X.iloc[:, position], zone)
     if isinstance(table, FrameTable) and table.types[position] == "time":
-        return _read_series(table.series(position), zone, name)
+        return _read_series(table.series(position), zone)
     if table.types[position] == "number":
         return Times(*rank(_numbers(table, position)), None)
     factor = table.factor(position)
@@ -107,7 +111,11 @@ def _holds_dates(table: Table, position: int) -> bool:
         return any(isinstance(level, date) for level in table.factor(position).levels)
     if table.types[position] != "time":
         return False
-    return table.series(position).dtype not in (nw.Duration, nw.Time)  # type: ignore[attr-defined]
+    if isinstance(table, PandasTable):
+        return table.X.dtypes.iloc[position].name.startswith(("date", "timestamp", "period"))
+    if isinstance(table, FrameTable):
+        return isinstance(table.series(position).dtype, nw.Date | nw.Datetime)
+    return table.X.dtype.kind == "M"
 
 
 def _numbers(table: Table, position: int) -> NDArray[Any]:
@@ -121,13 +129,25 @@ def _numbers(table: Table, position: int) -> NDArray[Any]:
     return densify(values).ravel()
 
 
-def _read_series(series: Any, zone: str | None, name: str) -> Times:
-    if str(getattr(series.to_native(), "dtype", "")).startswith("period"):
-        series = nw.from_native(series.to_native().dt.to_timestamp(), series_only=True)
+def _read_pandas(column: Any, zone: str | None) -> Times:
+    """narwhals knows neither periods nor every kind of time zone that pandas does."""
+    import pandas as pd
+
+    codes, moments = column.factorize(sort=True)
+    if isinstance(moments, pd.PeriodIndex):
+        moments = moments.to_timestamp()
+    elif not isinstance(moments, pd.DatetimeIndex):
+        moments = pd.DatetimeIndex(moments.tolist())
+    values = moments.as_unit("us").asi8
+    if moments.tz is None:
+        return Times(codes, values, values)
+    local = moments.tz_convert(zone) if zone and zone != str(moments.tz) else moments
+    return Times(codes, values, local.tz_localize(None).as_unit("us").asi8, zone or str(moments.tz))
+
+
+def _read_series(series: Any, zone: str | None) -> Times:
     if series.dtype == nw.Date:
         series = series.cast(nw.Datetime)
-    if not isinstance(series.dtype, nw.Datetime):
-        raise ValueError(f"{name} is the time, so it must hold either numbers or dates.")
     codes, values = rank(series.to_numpy())
     values, own_zone = values.astype(MICROSECONDS).view(np.int64), series.dtype.time_zone
     if own_zone is None:
