@@ -55,8 +55,11 @@ cdef class PathSolver:
         if 0 < gamma < INFINITY:
             self.gamma_df = GammaDf(loss, penalty.values, self.screen.mirror, gamma, n)
 
-    def start(self):
-        """Fit the intercept and the free columns. Return whether that converged."""
+    def start(self, PathSolver earlier=None):
+        """Fit the intercept and the free columns. Return whether that converged.
+
+        An `earlier` solver on the same loss, with some of those columns, gives a head start.
+        """
         cdef vector[int] intercepts, free
         cdef double score, dust
         cdef int j
@@ -71,8 +74,12 @@ cdef class PathSolver:
             self.segments.n_solved = 1
             self.screen.admit(intercepts)
             self.must_verify = free.empty()
-            self.solve_again(0, 1)
-            self.segments.null = self.segments.items[0]
+            if earlier is None or free.empty():
+                self.solve_again(0, 1)
+                self.segments.null = self.segments.items[0]
+            else:
+                self.segments.null = earlier.segments.null
+                self.segments.items[0] = earlier.segments.items[0]
             self.null_deviance = self.segments.null.deviance
             if not free.empty():
                 self.screen.admit(free)

@@ -7,6 +7,7 @@ import numpy as np
 from .._inputs import Floats
 from .._solver import probe
 from .._solver.gram_loss import GramLoss
+from .._solver.path import PathSolver
 from .._solver.projection import Projection
 from .._solver.runtime import Runtime
 from ._criteria import Criteria
@@ -57,6 +58,7 @@ class _Search:
         self.total = self.projection.deviance
         self.chosen = [j for j in np.flatnonzero(factors == 0).tolist() if self._project(j)]
         self.is_open = (factors > 0) & (factors < np.inf)
+        self.latest: PathSolver | None = None
         self.steps: list[tuple[float, float, float]] = []  # df, deviance and Pearson statistic
 
     def run(self, least: int, most: int) -> tuple[list[int], Floats]:
@@ -113,13 +115,13 @@ class _Search:
     def _fit(self, more: list[int]) -> Run:
         factors = np.full(len(self.is_open), np.inf)
         factors[self.chosen + more] = 0
-        return Run(self.problem, self.options, *self.loss, factors, 0)
+        return Run(self.problem, self.options, *self.loss, factors, 0, earlier=self.latest)
 
     def _record(self) -> None:
         deviance = pearson = self.projection.deviance
         if not self.is_gaussian:
             solver, n_columns = self._fit([]).solver, len(self.is_open)
-            deviance, pearson = solver.free_fit
+            self.latest, (deviance, pearson) = solver, solver.free_fit
             statistics = probe.score_statistics(solver.segments)[: self.loss[0].n_slopes]
             self.statistics = statistics.reshape(-1, n_columns).sum(axis=0)
         df = (len(self.chosen) + self.options.fit_intercept) * max(self.problem.n_outputs - 1, 1)

@@ -45,6 +45,7 @@ class Run:
         factors: Floats,
         gamma: float,
         progress: Progress = None,
+        earlier: PathSolver | None = None,
     ) -> None:
         self.problem, self.options, self.gamma = problem, options, gamma
         self.loss, self.level, self.factors = loss, level, factors
@@ -60,7 +61,7 @@ class Run:
             options.memory,
             progress,
         )
-        if not self.solver.start():
+        if not self.solver.start(earlier):
             raise NoStartError(
                 "The intercept and free columns could not be fitted. Check that the offset is on "
                 "the scale of the linear predictor: the log of an exposure, or log odds."
