@@ -17,6 +17,9 @@ from .simd cimport LANES
 cdef enum:
     HISTORY = 3     # segments from which a new one is extrapolated
     RING = LANES + HISTORY
+    # On a rough path a segment magnifies the error of the one before, and cannot converge
+    # until that has. More than a few then only cost steps, and lure columns in.
+    ROUGH_WIDTH = 3
 
 
 @cython.final
@@ -176,7 +179,8 @@ cdef class Window:
         cdef int t, n_rates = 0
         cdef Lane* lane
         cdef State state
-        self.width, self.rough = min(self.width + 1, <int> LANES), max(self.rough - 1, 0)
+        self.rough = max(self.rough - 1, 0)
+        self.width = min(self.width + 1, <int> ROUGH_WIDTH if self.rough else <int> LANES)
         for t in range(self.leader, self.stop):
             lane = self.lane(t)
             before, state = lane.violation, lane.state
