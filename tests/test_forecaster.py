@@ -122,6 +122,16 @@ def test_a_series_alone():
         assert_allclose(model.predict(X)[1:], y[1:])
 
 
+def test_row_order_tells_the_training_rows_from_new_ones():
+    X, y = make_panel()
+    X, y = X.sort_values("date"), y[X.sort_values("date").index]
+    dated = least_squares().fit(X[:150], y[:150])
+    rows = X.drop(columns="date")
+    counted = least_squares(time="rows").fit(rows[:150], y[:150])
+    for part in (slice(150), slice(150, None), slice(None)):
+        assert_allclose(counted.predict(rows[part]), dated.predict(X[part]))
+
+
 def test_weights_lose_the_same_rows():
     X, y = make_panel()
     weight = (X["date"] > "2022-01-01").to_numpy()

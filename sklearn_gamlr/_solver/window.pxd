@@ -51,6 +51,7 @@ cdef class Window:
     cdef bint is_converging(self, int count) noexcept nogil
     cdef double round_cost(self) noexcept nogil
 
+    cdef int widest(self) noexcept nogil
     cdef int aim(self, int t) except -1 nogil
     cdef int open(self, int t) except -1 nogil
     cdef int step(self, int t, const Point* signs) except -1 nogil

@@ -17,9 +17,6 @@ from .simd cimport LANES
 cdef enum:
     HISTORY = 3     # segments from which a new one is extrapolated
     RING = LANES + HISTORY
-    # On a rough path a segment magnifies the error of the one before, and cannot converge
-    # until that has. More than a few then only cost steps, and lure columns in.
-    ROUGH_WIDTH = 3
 
 
 @cython.final
@@ -114,6 +111,16 @@ cdef class Window:
             self.stepper.descent.model.can_solve
         )
 
+    cdef int widest(self) noexcept nogil:
+        """On a rough path a segment cannot converge until the one before it has.
+
+        More than three are then worth their steps only if those cost far less than the pass.
+        """
+        cdef double step = self.stepper.step_cost(self.stepper.descent.model.can_solve)
+        if not self.rough:
+            return LANES
+        return <int> max(3.0, min(self.loss.pass_cost(False) / (4 * step + 1), <double> LANES))
+
     cdef int aim(self, int t) except -1 nogil:
         return self.conditions.aim(
             self.segments.items[t].alpha, self.segments.items[t].tolerance,
@@ -180,7 +187,7 @@ cdef class Window:
         cdef Lane* lane
         cdef State state
         self.rough = max(self.rough - 1, 0)
-        self.width = min(self.width + 1, <int> ROUGH_WIDTH if self.rough else <int> LANES)
+        self.width = min(self.width + 1, self.widest())
         for t in range(self.leader, self.stop):
             lane = self.lane(t)
             before, state = lane.violation, lane.state

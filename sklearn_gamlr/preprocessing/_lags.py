@@ -224,9 +224,11 @@ class LagFeaturizer(TableTransformer):
         places = Places(groups, count_within(groups), np.arange(table.n_rows))
         found = Panel(self._cells, self._ticks).find(places, 0)
         is_old = found >= 0
+        # The target may be missing in new rows, so it decides only when nothing else can.
+        compared = [place for place, j in enumerate(self.lags_) if j != self._target] or [0]
         return np.count_nonzero(is_old) == len(self._cells) and all(
-            np.array_equal(new[is_old], old[found[is_old]], equal_nan=True)
-            for new, old in zip(values, self._history, strict=True)
+            np.array_equal(values[at][is_old], self._history[at][found[is_old]], equal_nan=True)
+            for at in compared
         )
 
     def _lag(
