@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 from oracle import make_data
 from sklearn import clone
 
-
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
