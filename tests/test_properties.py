@@ -33,8 +33,9 @@ def test_random_problems_are_solved_to_tol(seed):
         assert path.df[-1] == rank
 
 
-def test_slow_but_steady_steps_are_not_mistaken_for_rounding_error():
-    X, y, family, options = random_problem(6427)
+@pytest.mark.parametrize("seed", [6427, 21995])
+def test_slow_but_steady_steps_are_not_mistaken_for_rounding_error(seed):
+    X, y, family, options = random_problem(seed)
     path = gamma_lasso_path(X, y, family=family, min_alpha_ratio=1e-4, **options)
     assert kkt_violations(path, X, y, **options).max() <= 1e-4
 

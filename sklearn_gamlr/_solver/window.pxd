@@ -22,7 +22,7 @@ cdef cppclass Lane:
     double damping
     double violation    # of `best` on the working set, in tolerances
     int steps, leading_steps
-    int stalls          # leading steps that did not shrink the violation
+    double stalls       # leading steps that left the violation; less so if the deviance fell
     bint has_scores     # for every working column
 
 

@@ -182,15 +182,16 @@ cdef class Window:
         If the leader's did not, its next step is damped. Any other segment was too far
         ahead for the Hessian: the window closes there, and widens again by degrees.
         """
-        cdef double before, rates = 1
+        cdef double before, deviance, rates = 1
         cdef int t, n_rates = 0
         cdef Lane* lane
         cdef State state
+        cdef bint is_falling
         self.rough = max(self.rough - 1, 0)
         self.width = min(self.width + 1, self.widest())
         for t in range(self.leader, self.stop):
             lane = self.lane(t)
-            before, state = lane.violation, lane.state
+            before, deviance, state = lane.violation, lane.best.deviance, lane.state
             self.aim(t)
             if (state not in (OPENED, STEPPED)
                     or self.conditions.is_descent(&lane.trial, &lane.best)):
@@ -208,7 +209,9 @@ cdef class Window:
             if state == STEPPED and lane.violation > 1:
                 rates *= min(lane.violation / before, 1.0)
                 n_rates += 1
-                lane.stalls += t == self.leader and lane.violation >= before
+                if t == self.leader and lane.violation >= before:
+                    is_falling = deviance - lane.best.deviance > 10 * self.loss.deviance_noise
+                    lane.stalls += 0.2 if is_falling else 1
                 if t == self.leader and not self.loss.is_quadratic:
                     self.is_struggling = lane.state == REJECTED or (
                         lane.leading_steps > 2 and lane.violation > 0.3 * before
