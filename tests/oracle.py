@@ -61,9 +61,10 @@ def kkt_violations(
     fit_intercept=True,
     l1_ratio=1.0,
     positive=False,
+    dtype=float,
 ):
     """Each segment's worst breach of its optimality conditions, as a share of its alpha."""
-    X = np.asarray(X.toarray() if sp.issparse(X) else X, dtype=float)
+    X = np.asarray(X.toarray() if sp.issparse(X) else X, dtype=dtype)
     weight = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
     weight = weight / weight.sum()
     factor = np.ones(X.shape[1]) if penalty_factor is None else np.asarray(penalty_factor)

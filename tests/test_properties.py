@@ -37,7 +37,8 @@ def test_random_problems_are_solved_to_tol(seed):
 def test_slow_but_steady_steps_are_not_mistaken_for_rounding_error(seed):
     X, y, family, options = random_problem(seed)
     path = gamma_lasso_path(X, y, family=family, min_alpha_ratio=1e-4, **options)
-    assert kkt_violations(path, X, y, **options).max() <= 1e-4
+    # Means can be 10,000 times the spread here, so in float64 the check's own error is near tol.
+    assert kkt_violations(path, X, y, dtype=np.longdouble, **options).max() <= 1e-4
 
 
 @each_family
