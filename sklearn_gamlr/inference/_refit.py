@@ -12,6 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 from .._inputs import as_matrix, as_sorted_columns
 from ..linear._base import BaseGammaLasso
 from ..linear._cv import GammaLassoCV
+from ..linear._grid import run_up
 from ..linear._options import invalid
 
 
@@ -64,9 +65,7 @@ def last_step(estimator: Any) -> Any:
 
 def fixed_penalty(model: Any) -> dict[str, Any]:
     """Parameters that lead to a fitted model's own alpha."""
-    # Without gamma no segment depends on the one before, so a few are enough of a run-up.
-    run_up = model.alphas_[: model.best_index_ : 1 if model.gamma_ else 4]
-    alphas = np.append(run_up, model.alpha_)
+    alphas = np.append(run_up(model.alphas_[: model.best_index_], model.gamma_), model.alpha_)
     return {"alpha": model.alpha_, "alphas": alphas, "gamma": model.gamma_}
 
 

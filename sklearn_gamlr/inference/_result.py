@@ -1,14 +1,13 @@
 """A bootstrap's draws, and what is read from them."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from .._inputs import Floats
 from .._public import public
-from ..linear._options import invalid, require_choice
+from ..linear._options import as_number, require_choice
 from ..linear._summary import Summary
 from ..plotting._draws import draw_curves, draw_histogram, draw_intervals
 
@@ -170,6 +169,5 @@ class BootstrapResult:
 
 def tails(level: Any) -> list[float]:
     """The probabilities at the two ends of a central interval."""
-    if isinstance(level, bool) or not (isinstance(level, Real) and 0 < float(level) < 1):
-        raise invalid("level", "a number above 0 and below 1", level)
-    return [(1 - float(level)) / 2, (1 + float(level)) / 2]
+    level = as_number("level", level, "a number above 0 and below 1", lambda x: 0 < x < 1)
+    return [(1 - level) / 2, (1 + level) / 2]

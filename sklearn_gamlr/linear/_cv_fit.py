@@ -14,7 +14,7 @@ from .._solver.runtime import Runtime
 from ._fit import Paths, require_converged, warn_about
 from ._fold import Folds
 from ._fold_score import Scoring
-from ._grid import is_improving
+from ._grid import is_improving, run_up
 from ._loss import share_gram
 from ._options import Options
 from ._path import GammaLassoPath
@@ -101,8 +101,7 @@ def _trace_curve(run: Run, runtime: Runtime, score: Callable[[Floats], Floats]) 
         if is_over:
             run.length = min(length, done)
             return curve.first(run.length)
-        # Without gamma no segment depends on the one before, so a few are enough of a run-up.
-        start = run.grid[: done : 1 if run.gamma else 4]
+        start = run_up(run.grid[:done], run.gamma)
         more = score(np.append(start, run.grid[done : run.n_solved]))[..., len(start) :]
         scores = np.concatenate([scores, more], axis=-1)
 

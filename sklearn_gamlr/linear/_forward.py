@@ -6,12 +6,11 @@ import numpy as np
 
 from .._inputs import Floats
 from .._solver import probe
-from .._solver.gram_loss import GramLoss
 from .._solver.path import PathSolver
 from .._solver.projection import Projection
 from .._solver.runtime import Runtime
 from ._criteria import Criteria
-from ._loss import make_loss
+from ._loss import has_lost_precision, make_loss
 from ._options import Options
 from ._penalty import penalty_factors
 from ._problem import Problem
@@ -31,7 +30,9 @@ def forward_search(
     with Runtime() as runtime:
         search = _Search(problem, options, factors, runtime, options.memory)
         result = search.run(least, most)
-        if isinstance(search.linear, GramLoss) and search.is_nearly_perfect():
+        if search.is_gaussian and has_lost_precision(
+            search.linear, search.projection.deviance, search.total
+        ):
             result = _Search(problem, options, factors, runtime, 0).run(least, most)
     return result
 
@@ -69,10 +70,6 @@ class _Search:
             if not has_gained and len(self.chosen) > least:
                 return self.chosen[:-1], self._criteria().values(self.options.criterion)[:-1]
         return self.chosen, self._criteria().values(self.options.criterion)
-
-    def is_nearly_perfect(self) -> bool:
-        """Whether cross-products can no longer give the deviance."""
-        return self.is_gaussian and self.projection.deviance < 1e-8 * self.total
 
     def _is_saturated(self) -> bool:
         """Whether nothing is left to explain, as when the classes are separated."""

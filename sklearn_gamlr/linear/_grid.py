@@ -1,6 +1,7 @@
 """A path's alphas, and the rule by which an open-ended one goes on."""
 
 from math import ceil, log
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,12 @@ def make_grid(alpha_max: float, ridge_alpha: float, options: Options) -> tuple[F
     alphas = alphas if end > 0 else alphas[:count]
     alphas = np.append(alphas[alphas > end * (1 + 1e-9)], end)
     return alphas, len(alphas)
+
+
+def run_up(alphas: Floats, gamma: Any) -> Floats:
+    """Those of a path's earlier alphas that a refit needs on its way to the next."""
+    # Without gamma no segment depends on the one before, so a few are enough.
+    return alphas[:: 1 if gamma else 4]
 
 
 def is_improving(values: Floats, best: int, worthwhile: float, options: Options) -> bool:

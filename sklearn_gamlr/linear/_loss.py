@@ -63,6 +63,11 @@ def make_loss(
     return loss, level
 
 
+def has_lost_precision(loss: Loss, deviance: float, null_deviance: float) -> bool:
+    """Whether a fit is so near perfect that cross-products cannot give its deviance."""
+    return isinstance(loss, GramLoss) and bool(deviance < 1e-8 * null_deviance)
+
+
 def _read(
     problem: Problem, fit_intercept: bool, runtime: Runtime, gram_memory: float
 ) -> tuple[Loss, Any]:

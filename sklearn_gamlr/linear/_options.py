@@ -38,8 +38,7 @@ class Options:
         require_choice("criterion", self.criterion, CRITERIA)
         require_choice("weight_type", self.weight_type, ("auto", "counts", "relative"))
         for name in ("standardize", "fit_intercept", "positive"):
-            if not isinstance(getattr(self, name), bool | np.bool_):
-                raise invalid(name, "True or False", getattr(self, name))
+            require_flag(name, getattr(self, name))
         if not isinstance(self.verbose, int | np.bool_ | np.integer):
             raise invalid("verbose", "True or False", self.verbose)
         if not is_count(self.max_iter):
@@ -73,14 +72,7 @@ class Options:
         return isinstance(self.alphas, int) and is_auto(self.min_alpha_ratio) and self.alpha is None
 
     def _number(self, name: str, wanted: str, is_valid: Callable[[float], bool]) -> None:
-        value = getattr(self, name)
-        if (
-            isinstance(value, bool)
-            or not isinstance(value, (float, Real))
-            or not is_valid(float(value))
-        ):
-            raise invalid(name, wanted, value)
-        setattr(self, name, float(value))
+        setattr(self, name, as_number(name, getattr(self, name), wanted, is_valid))
 
 
 def is_auto(value: Any) -> bool:
@@ -90,6 +82,18 @@ def is_auto(value: Any) -> bool:
 def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise invalid(name, f"one of {', '.join(map(repr, choices))}", value)
+
+
+def require_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise invalid(name, "True or False", value)
+
+
+def as_number(name: str, value: Any, wanted: str, is_valid: Callable[[float], bool]) -> float:
+    is_number = isinstance(value, (float, Real)) and not isinstance(value, bool)
+    if not (is_number and is_valid(float(value))):
+        raise invalid(name, wanted, value)
+    return float(value)
 
 
 def is_count(value: Any, least: int = 1) -> bool:

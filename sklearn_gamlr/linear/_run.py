@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from .._inputs import Floats
-from .._solver.gram_loss import GramLoss
 from .._solver.loss import Loss
 from .._solver.path import PathSolver
 from ._criteria import Criteria
 from ._grid import is_improving, make_grid
+from ._loss import has_lost_precision
 from ._multinomial import class_coefficients, class_penalty
 from ._options import Options
 from ._path import Compressed, GammaLassoPath
@@ -141,9 +141,7 @@ class Run:
         )
 
     def lost_precision(self) -> bool:
-        """Whether the fit is so near perfect that cross-products cannot give its deviance."""
-        least = self.statistics[2].min()
-        return isinstance(self.loss, GramLoss) and bool(least < 1e-8 * self.solver.null_deviance)
+        return has_lost_precision(self.loss, self.statistics[2].min(), self.solver.null_deviance)
 
     def polish(self, index: int) -> bool:
         """Solve one segment to a tighter tolerance. Return whether that changed anything."""

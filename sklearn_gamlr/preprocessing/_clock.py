@@ -2,13 +2,12 @@
 
 import re
 from datetime import timedelta
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..linear._options import invalid
+from ..linear._options import as_number, invalid
 from ._times import MICROSECONDS, Times
 
 Ticks = NDArray[np.int64]
@@ -152,13 +151,11 @@ def _candidates(times: Times, gaps: Gaps) -> list[Clock]:
 
 def given_clock(period: Any, times: Times, gaps: Gaps) -> Clock:
     if times.wall is None:
-        if isinstance(period, bool) or not (
-            isinstance(period, Real) and 0 < float(period) < np.inf
-        ):
-            raise invalid("period", "a positive number, since the time is numeric", period)
-        if float(period).is_integer() and (times.values == np.rint(times.values)).all():
-            return Clock("whole", int(float(period)))
-        return Clock("fraction", FINE, float(times.values[0]), float(period) / FINE)
+        wanted = "a positive number, since the time is numeric"
+        period = as_number("period", period, wanted, lambda x: 0 < x < np.inf)
+        if period.is_integer() and (times.values == np.rint(times.values)).all():
+            return Clock("whole", int(period))
+        return Clock("fraction", FINE, float(times.values[0]), period / FINE)
     kind, step = _parse(period)
     if kind == "month" and len(gaps.counts) and gaps.of(times.wall).min() < 26 * DAY:
         return Clock("month and day", step * LONG_MONTH)

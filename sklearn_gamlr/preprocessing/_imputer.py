@@ -1,7 +1,6 @@
 """Gaps and factors, as the book's naref and sparse model matrix treat them."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.utils import Tags
 
 from .._inputs import Matrix, densify
 from .._public import public
-from ..linear._options import invalid, is_auto, require_choice
+from ..linear._options import as_number, invalid, is_auto, require_choice
 from ._base import TableTransformer
 from ._factor import Codes, Factor
 from ._model_matrix import ModelMatrix, sparse_frame
@@ -157,10 +156,7 @@ class NARefImputer(TableTransformer):
         return numbers
 
     def _check_parameters(self) -> None:
-        if isinstance(self.pzero, bool) or not (
-            isinstance(self.pzero, Real) and 0 <= float(self.pzero) <= 1
-        ):
-            raise invalid("pzero", "a number from 0 to 1", self.pzero)
+        as_number("pzero", self.pzero, "a number from 0 to 1", lambda x: 0 <= x <= 1)
         require_choice("handle_unknown", self.handle_unknown, ("ignore", "error"))
         if not (is_auto(self.sparse_output) or isinstance(self.sparse_output, bool | np.bool_)):
             raise invalid("sparse_output", "'auto', True or False", self.sparse_output)

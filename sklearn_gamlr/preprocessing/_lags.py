@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._inputs import Floats, densify
 from .._public import public
-from ..linear._options import invalid, is_count
+from ..linear._options import invalid, is_count, require_flag
 from ._base import TableTransformer
 from ._clock import Clock
 from ._factor import Factor
@@ -170,8 +170,7 @@ class LagFeaturizer(TableTransformer):
 
     def _plan(self, table: Table) -> Timeline:
         """Work out from the parameters what each column is."""
-        if not isinstance(self.trend, bool | np.bool_):
-            raise invalid("trend", "True or False", self.trend)
+        require_flag("trend", self.trend)
         is_guessed = self.time is None and isinstance(table, ArrayTable)
         if is_guessed and table.n_columns == 1:
             raise ValueError(

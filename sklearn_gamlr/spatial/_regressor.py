@@ -9,9 +9,9 @@ from sklearn.utils import Tags
 from .._inputs import Floats, as_vector
 from .._public import public
 from ..linear._docs import shared_docs
+from ..linear._options import require_flag
 from ..preprocessing._table import Table, read_table
 from ._base import BaseLocalGP
-from ._settings import require_flag
 
 
 @public

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from .._inputs import Floats, densify
 from .._public import public
 from ..linear._docs import shared_docs
+from ..linear._options import require_flag
 from ..preprocessing._base import TableTransformer
 from ..preprocessing._table import NUMERIC, Table, read_table
 from ._base import BaseLocalGP
-from ._settings import require_flag
 
 
 @public

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..linear._options import invalid, is_count, require_choice
+from ..linear._options import invalid, is_count, require_choice, require_flag
 
 KERNELS = ("exponential", "matern32", "squared_exponential")
 MOST_NEIGHBOURS = 2000
@@ -50,11 +50,6 @@ class Settings:
     @property
     def has_fixed_range(self) -> bool:
         return not (self.length_scale is None or self.is_per_coordinate)
-
-
-def require_flag(name: str, value: Any) -> None:
-    if not isinstance(value, bool | np.bool_):
-        raise invalid(name, "True or False", value)
 
 
 def _is_finite(value: Any) -> bool:
