@@ -10,9 +10,10 @@ from sklearn.utils.multiclass import type_of_target
 
 from ._columns import Names, describe
 from ._frames import frame_values
+from ._solver.dense import KINDS
 
 Floats = NDArray[np.float64]
-# A float32 or float64 array, or a CSR or CSC array.
+# An array of any numeric type, or a CSR or CSC array.
 Matrix = Any
 
 MOST_ROWS = 2**31 - 1
@@ -34,7 +35,7 @@ def as_matrix(X: Any) -> Matrix:
 
 def _as_dense(X: Any) -> Matrix:
     X = unmask(X)
-    if X.dtype in (np.float64, np.float32) and X.ndim == 2 and X.size and X.flags.aligned:
+    if X.dtype in KINDS and X.ndim == 2 and X.size and X.flags.aligned:
         return X
     if X.dtype.kind in "mM":
         raise ValueError(f"X has type {X.dtype}, which is not numeric.")
@@ -149,7 +150,7 @@ def is_labels(y: Any) -> bool:
 
 def as_labels(y: Any, n_rows: int) -> NDArray[Any]:
     """One class label for each row of X."""
-    labels = _present_labels(y, n_rows, "y")
+    labels = present_labels(y, n_rows, "y")
     if labels.dtype.kind == "f" and (labels != np.rint(labels)).any():
         raise ValueError(
             f"Unknown label type: {type_of_target(labels)}. y must hold class labels; "
@@ -160,10 +161,10 @@ def as_labels(y: Any, n_rows: int) -> NDArray[Any]:
 
 def as_codes(values: Any, n_rows: int, name: str) -> NDArray[np.intp]:
     """One label for each row of X, as its place among the sorted labels."""
-    return np.unique(_present_labels(values, n_rows, name), return_inverse=True)[1]
+    return np.unique(present_labels(values, n_rows, name), return_inverse=True)[1]
 
 
-def _present_labels(values: Any, n_rows: int, name: str) -> NDArray[Any]:
+def present_labels(values: Any, n_rows: int, name: str) -> NDArray[Any]:
     labels = _one_per_row(values, n_rows, name)
     if labels.dtype.kind == "f":
         _require_finite_vector(labels, name)

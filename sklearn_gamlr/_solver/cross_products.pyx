@@ -11,11 +11,15 @@ from .runtime cimport Runtime
 cdef double LEAST_SHARE = 0.01
 
 
+def most_columns(double memory):
+    """The widest Gram for `memory` bytes. A Hessian and its factor can each be as large again."""
+    return int(min(memory / 24, 1e18) ** 0.5)
+
+
 def gram_pays(Design design, double memory):
     """Whether every column's Gram fits in `memory` bytes and beats a path's passes over X."""
     cdef double size = <double> design.n_columns * design.n_columns
-    # The working set's Hessian and its factor can each be as large again.
-    if 24 * size > memory:
+    if design.n_columns > most_columns(memory):
         return False
     design.select(list(range(design.n_columns)), 0)
     cdef double cost = design.gram_cost(0) + 30 * size
@@ -44,9 +48,13 @@ cdef class CrossProducts:
                 runtime,
             )
 
-    def __reduce__(self):
+    def state(self):
+        """The arguments of `restore`: three flat arrays, and three totals."""
         arrays = as_array(self.shift), as_array(self.gram), as_array(self.sums)
-        return restore, (*arrays, self.weight, self.y_sum, self.y_square)
+        return *arrays, self.weight, self.y_sum, self.y_square
+
+    def __reduce__(self):
+        return restore, self.state()
 
     def complement(self, CrossProducts whole):
         """Become the products of `whole`'s other rows. Return whether they are still accurate."""

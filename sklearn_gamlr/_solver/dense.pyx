@@ -1,4 +1,4 @@
-"""Dense X of any strides, float32 or float64, read in tiles that stay in the cache."""
+"""Dense X of any strides and numeric type, read in tiles that stay in the cache."""
 
 import numpy as np
 
@@ -10,9 +10,12 @@ from scipy.linalg.cython_blas cimport dgemm, dsyrk
 from .design cimport Design, GramPart, Span, median
 from .simd cimport LANES
 from .tile cimport (
-    Source, Tile, add_column_sums, fill_tile, is_by_column, multiply_columns, read_tile, square,
-    times_lanes,
+    FLOAT64, Kind, Source, Tile, add_column_sums, fill_tile, is_by_column, multiply_columns,
+    read_tile, square, times_lanes,
 )
+
+# The types that are read in place.
+KINDS = [np.dtype(code) for code in "f8 f4 f2 i1 i2 i4 i8 u1 u2 u4 u8 b1".split()]
 
 
 cdef enum:
@@ -44,10 +47,10 @@ cdef class DenseDesign(Design):
         self.source = Source(
             <const char*> <size_t> X.__array_interface__["data"][0],
             X.strides[0] // X.itemsize, X.strides[1] // X.itemsize,
-            X.dtype == np.float32, self.shift.data(), NULL, NULL,
+            <Kind> KINDS.index(X.dtype), self.shift.data(), NULL, NULL,
         )
-        # At most an eighth of X's size, or 4 MB. Pages are only paid for when used.
-        self.kept = np.empty(min(max(X.nbytes // 64, 1 << 19), X.size))
+        # An eighth of X's size, from 4 MB to 256 MB. Pages are only paid for when used.
+        self.kept = np.empty(min(max(X.nbytes // 64, 1 << 19), 1 << 25, X.size))
 
     cdef int select(self, const vector[int]& columns, int first) except -1 nogil:
         cdef int j, block, count = columns.size()
@@ -100,7 +103,7 @@ cdef class DenseDesign(Design):
     cdef Source source_of(self, bint everything) noexcept nogil:
         cdef Source source = self.source
         if not everything and self.is_kept:
-            return Source(<const char*> &self.kept[0], 1, self.n_rows, False, NULL, NULL, NULL)
+            return Source(<const char*> &self.kept[0], 1, self.n_rows, FLOAT64, NULL, NULL, NULL)
         if not everything and not self.is_prefix:
             source.columns = self.working.data()
         return source
@@ -178,21 +181,27 @@ cdef class DenseDesign(Design):
         dsyrk("U", across, &width, &tile.n_rows, &one, new.data, &tile.stride, &one,
               part.gram + part.first, &part.stride)
 
-    cdef inline double entry(self, Py_ssize_t row, int column) noexcept nogil:
-        cdef Py_ssize_t at = row * self.source.row_stride + column * self.source.column_stride
-        if self.source.single:
-            return (<const float*> self.source.data)[at] - self.shift[column]
-        return (<const double*> self.source.data)[at] - self.shift[column]
+    cdef int read_column(self, int position, int block, double* out) noexcept nogil:
+        """Write one block of a working column, and return its length."""
+        cdef Source source = self.source_of(False)
+        cdef Tile tile = Tile(out, self.rows_in(block), 1, self.block_rows, True)
+        fill_tile(&source, block * self.block_rows, position, NULL, &tile)
+        return tile.n_rows
 
     cdef double dot(self, int position, const double* values) noexcept nogil:
+        cdef double[BLOCK_ROWS] x
         cdef double total = 0
-        cdef int i
-        for i in range(self.n_rows):
-            total += self.entry(i, self.working[position]) * values[i]
+        cdef int block, i
+        for block in range(self.n_blocks):
+            for i in range(self.read_column(position, block, x)):
+                total += x[i] * values[block * self.block_rows + i]
         return total
 
     cdef void add(self, int position, double factor, const double* weight,
                   double* values) noexcept nogil:
-        cdef int i
-        for i in range(self.n_rows):
-            values[i] += factor * weight[i] * self.entry(i, self.working[position])
+        cdef double[BLOCK_ROWS] x
+        cdef int block, i, row
+        for block in range(self.n_blocks):
+            row = block * self.block_rows
+            for i in range(self.read_column(position, block, x)):
+                values[row + i] += factor * weight[row + i] * x[i]

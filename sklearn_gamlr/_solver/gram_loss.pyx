@@ -12,6 +12,9 @@ from .loss cimport Loss, Point, pseudo_random
 from .runtime cimport Runtime
 from .simd cimport LANES
 
+# Below this share of y's mean square, a deviance from cross-products is rounding error.
+cdef double RESOLUTION = 1e-14
+
 
 @cython.final
 cdef class GramLoss(Loss):
@@ -87,8 +90,8 @@ cdef class GramLoss(Loss):
                 point.score[position] = self.scores[j * LANES + k]
                 explained += point.coef[position] * (self.null_score[j] + point.score[position])
             point.intercept_score = self.y_mean - point.intercept if self.fit_intercept else 0
-            point.deviance = (self.y_square - explained
-                              - point.intercept * (2 * self.y_mean - point.intercept))
+            explained += point.intercept * (2 * self.y_mean - point.intercept)
+            point.deviance = max(self.y_square - explained, RESOLUTION * self.y_square)
         return True
 
     cdef int hessian(self, int first, double* out, int stride) except -1 nogil:

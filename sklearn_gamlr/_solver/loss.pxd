@@ -15,6 +15,7 @@ cdef class Loss:
     cdef Runtime runtime
     cdef readonly int n_columns
     cdef readonly int n_slopes      # any columns after these are intercepts
+    cdef int n_classes              # 1, unless each class has its own copy of the columns
     cdef readonly object mean, sd, unit, fingerprints
     cdef readonly double y_scale
     cdef bint fit_intercept, is_quadratic
@@ -34,7 +35,12 @@ cdef class Loss:
     cdef double hessian_cost(self, int first) noexcept nogil
 
     # Shared.
+    cdef hessian_at(self, vector[int] columns, vector[double] coef, double intercept,
+                    double least)
     cdef int rank(self, const Point* point) except -1 nogil
+    cdef int feature(self, int position) noexcept nogil
+    cdef int repeat_columns(self, int n_classes) except -1
+    cdef int set_y_scale(self, double mean_size, double saturated_deviance) except -1
     cdef int standardize(self, const double* shift, const double* sums, int sums_stride,
                          const double* squares, int squares_stride) except -1
     cdef double pivot(self, int position) noexcept nogil

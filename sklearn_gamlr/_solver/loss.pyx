@@ -22,6 +22,9 @@ cdef class Loss:
     y_scale: the size of a typical residual, against which rounding error is judged.
     """
 
+    def __cinit__(self):
+        self.n_classes = 1
+
     cdef int select(self, const vector[int]& columns, int first) except -1 nogil:
         """Set the working set. Its first `first` columns are as they were."""
         self.working = columns
@@ -59,13 +62,62 @@ cdef class Loss:
         """Rough nanoseconds for `hessian`, and from row 0 for `set_curvature` too."""
         return 0
 
+    def hessians(self, points):
+        """Yield `hessian` at each (columns, coefficients, intercept). The curvature is changed."""
+        working = self.working
+        for columns, coef, intercept in points:
+            result = self.hessian_at(columns, coef, intercept, 0)
+            self.select(working, 0)
+            yield result
+
+    cdef hessian_at(self, vector[int] columns, vector[double] coef, double intercept,
+                    double least):
+        cdef Point point
+        result = np.zeros((columns.size(), columns.size()))
+        cdef double[:, ::1] out = result
+        point.coef, point.intercept = coef, intercept
+        with nogil:
+            self.select(columns, 0)
+            self.set_curvature(&point, least)
+            self.hessian(0, &out[0, 0], columns.size())
+        return result
+
     cdef int rank(self, const Point* point) except -1 nogil:
-        """The number of independent slopes in use at a point."""
-        cdef int count = 0
-        cdef size_t position
-        for position in range(point.coef.size()):
-            count += point.coef[position] != 0
+        """The number of independent slopes in use. Of one for every class, one is to spare."""
+        cdef vector[int] uses
+        cdef int position, j, count = 0
+        uses.resize(self.n_slopes // self.n_classes if self.n_classes > 1 else 0)
+        for position in range(<int> point.coef.size()):
+            if point.coef[position] != 0 and self.n_classes == 1:
+                count += 1
+            elif point.coef[position] != 0 and self.feature(position) >= 0:
+                j = self.feature(position)
+                uses[j] += 1
+                count += uses[j] < self.n_classes
         return count
+
+    cdef int feature(self, int position) noexcept nogil:
+        """A working position's column of X, or -1 for a class's intercept."""
+        cdef int column = self.working[position]
+        return column % (self.n_slopes // self.n_classes) if column < self.n_slopes else -1
+
+    cdef int repeat_columns(self, int n_classes) except -1:
+        """Give each class a copy of X's centred columns, and a last column for its intercept."""
+        self.n_classes, self.n_slopes = n_classes, n_classes * len(self.unit)
+        self.n_columns, self.fit_intercept = self.n_slopes + n_classes, False
+        self.centre.assign(self.n_columns, 0.0)
+        self.scale = np.append(np.tile(self.unit, n_classes), np.ones(n_classes)).tolist()
+        self.y_scale, self.deviance_noise = 0.5, 1e-13
+        return 0
+
+    cdef int set_y_scale(self, double mean_size, double saturated_deviance) except -1:
+        """Both are weighted means: of |y|, and of the deviance's constant part."""
+        self.y_scale = mean_size or 1
+        if self.is_quadratic:
+            self.deviance_noise = 1e-13 * self.y_scale * self.y_scale
+        else:
+            self.deviance_noise = 1e-13 * (self.y_scale + fabs(saturated_deviance))
+        return 0
 
     cdef int standardize(self, const double* shift, const double* sums, int sums_stride,
                          const double* squares, int squares_stride) except -1:
@@ -81,7 +133,9 @@ cdef class Loss:
             stored = sums[j * sums_stride] / self.total_weight
             square = squares[j * squares_stride] / self.total_weight
             mean, sd = shift[j] + stored, sqrt(max(square - stored * stored, 0.0))
-            if not isfinite(square + mean * mean) or (square < 1e-290 and stored != 0):
+            if not isfinite(square + mean * mean) or (
+                square < 1e-290 and (stored != 0 or 0 < fabs(mean) < 1e-145)
+            ):
                 sd = np.nan
             elif sd <= CONSTANT * fabs(mean) or sd <= 1e-7 * fabs(stored):
                 sd = 0

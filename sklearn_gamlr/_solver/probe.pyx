@@ -23,16 +23,20 @@ cdef int move_to(Segments segments, int index, const vector[int]& columns) excep
     return segments.loss.set_curvature(&point, 0)
 
 
-def hessian(Segments segments, int index, vector[int] columns):
-    """The standardized columns' Hessian, up to the diagonal, with the intercept profiled out."""
+def hessians(Segments segments, dict supports):
+    """Iterate over the Hessian at each of some segments, which map to the columns that are wanted.
+
+    It is of standardized columns, up to the diagonal, with the intercept profiled out.
+    """
     cdef vector[int] working = segments.loss.working
-    result = np.zeros((columns.size(), columns.size()))
-    cdef double[:, ::1] out = result
-    with nogil:
-        move_to(segments, index, columns)
-        segments.loss.hessian(0, &out[0, 0], columns.size())
-        segments.loss.select(working, 0)
-    return result
+    cdef Point point
+    points = []
+    for index, columns in supports.items():
+        segments.loss.working = columns
+        segments.recall(index + 1, &point)
+        points.append((columns, np.array(point.coef), point.intercept))
+    segments.loss.working = working
+    return segments.loss.hessians(points)
 
 
 def row_curvature(Segments segments, int index, vector[int] columns):

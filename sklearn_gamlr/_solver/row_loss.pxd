@@ -31,6 +31,8 @@ cdef class RowLoss(Loss):
     cdef bint by_columns
     cdef vector[double] coefs, intercepts, residuals
 
+    cdef int describe(self) except -1
+    cdef int adopt(self, const double[::1] mean, const double[::1] unit) except -1
     cdef int hold(self, Design design, Family family, y, weight, offset, runtime) except -1
     cdef bint reads_everything(self) noexcept nogil
     cdef int diagonal(self, double* out) except -1 nogil

@@ -16,4 +16,5 @@ class RowLoss(Loss):
         offset: NDArray[np.float64] | None,
         fit_intercept: bool,
         runtime: Runtime,
+        scales: tuple[NDArray[np.float64], NDArray[np.float64]] | None = None,
     ) -> None: ...

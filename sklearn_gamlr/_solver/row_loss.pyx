@@ -20,23 +20,40 @@ cdef enum:
 
 
 cdef class RowLoss(Loss):
+    """If the rows are only part of the data, `scales` are the whole's `mean` and `unit`."""
 
     def __init__(self, Design design, Family family, y, weight, offset, bint fit_intercept,
-                 Runtime runtime):
+                 Runtime runtime, scales=None):
         self.hold(design, family, y, weight, offset, runtime)
         self.total_weight, self.fit_intercept = weight.sum(), fit_intercept
-        self.first_intercept = family.start(y, weight, offset) if fit_intercept else 0
         self.saturated_deviance = family.saturated_deviance(y, weight) / self.total_weight
-        self.y_scale = np.einsum("i,i", weight, np.abs(y)) / self.total_weight or 1
-        if self.is_quadratic:
-            self.deviance_noise = 1e-13 * self.y_scale * self.y_scale
+        if scales is None:
+            self.first_intercept = family.start(y, weight, offset) if fit_intercept else 0
+            self.set_y_scale(np.einsum("i,i", weight, np.abs(y)) / self.total_weight,
+                             self.saturated_deviance)
+            self.describe()
         else:
-            self.deviance_noise = 1e-13 * (self.y_scale + fabs(self.saturated_deviance))
+            self.mean, self.unit = scales
+            self.adopt(self.mean, self.unit)
+        # Means this small cost two digits at most, and X can then be read in place.
+        cdef double largest = 0
+        cdef Py_ssize_t j
+        for j in range(self.n_columns):
+            largest = max(largest, fabs(self.centre[j] + design.shift[j]) * self.scale[j])
+        if largest < 10:
+            for j in range(self.n_columns):
+                self.centre[j] += design.shift[j]
+            design.drop_shift()
+            for j in range(self.n_columns):
+                self.centre[j] -= design.shift[j]
+
+    cdef int describe(self) except -1:
+        """Find the columns' statistics and fingerprints, in one pass."""
         with nogil:
             self.run_pass(DESCRIBE, True)
-
         cdef Worker* sums = &self.workers[0]
-        self.standardize(design.shift.data(), self.scores.data(), LANES, sums.squares.data(), 1)
+        self.standardize(self.design.shift.data(), self.scores.data(), LANES, sums.squares.data(),
+                         1)
         self.fingerprints = np.empty((2, self.n_columns))
         cdef double[:, ::1] fingerprints = self.fingerprints
         cdef double norm = 1 / sqrt(self.total_weight)
@@ -46,16 +63,15 @@ cdef class RowLoss(Loss):
                 fingerprints[k, j] = norm * self.scale[j] * (
                     self.scores[j * LANES + k + 1] - self.centre[j] * sums.totals[k + 1]
                 )
-        # Means this small cost two digits at most, and X can then be read in place.
-        cdef double largest = 0
+        return 0
+
+    cdef int adopt(self, const double[::1] mean, const double[::1] unit) except -1:
+        cdef Py_ssize_t j
+        self.n_slopes = self.n_columns
+        self.scale.assign(&unit[0], &unit[0] + self.n_columns)
         for j in range(self.n_columns):
-            largest = max(largest, fabs(self.centre[j] + design.shift[j]) * self.scale[j])
-        if largest < 10:
-            for j in range(self.n_columns):
-                self.centre[j] += design.shift[j]
-            design.drop_shift()
-            for j in range(self.n_columns):
-                self.centre[j] -= design.shift[j]
+            self.centre.push_back(mean[j] * self.fit_intercept - self.design.shift[j])
+        return 0
 
     cdef int hold(self, Design design, Family family, y, weight, offset, runtime) except -1:
         self.design, self.family, self.runtime = design, family, runtime

@@ -8,7 +8,6 @@ from .stacked cimport StackedDesign
 @cython.final
 cdef class SoftmaxLoss(RowLoss):
     cdef StackedDesign stacked
-    cdef int n_classes
     cdef Py_ssize_t n_rows
     cdef const double[::1] has_weight
 
@@ -19,7 +18,6 @@ cdef class SoftmaxLoss(RowLoss):
     cdef vector[double] sums
     cdef int first_class            # of the pass in progress
 
-    cdef int feature(self, int position) noexcept nogil
     cdef int write_gram(self, const vector[int]& positions, int k, int first, double* out,
                         Py_ssize_t stride) except -1 nogil
     cdef int sum_columns(self, int first) except -1 nogil

@@ -24,39 +24,17 @@ cdef class SoftmaxLoss(RowLoss):
     """
 
     def __init__(self, RowLoss plain, family, y, offset):
-        cdef size_t j
-        self.n_classes, self.n_rows = y.shape
-        self.stacked = stacked = StackedDesign(plain.design, self.n_classes, plain.centre)
+        n_classes, self.n_rows = y.shape
+        self.stacked = stacked = StackedDesign(plain.design, n_classes, plain.centre)
         self.hold(stacked, family, stacked.stack(y),
                   stacked.stack(np.broadcast_to(plain.weight, y.shape)),
                   stacked.stack(np.broadcast_to(offset, y.shape)), plain.runtime)
         self.mean, self.sd, self.unit = plain.mean, plain.sd, plain.unit
         self.fingerprints, self.total_weight = plain.fingerprints, plain.total_weight
-        self.n_slopes, self.y_scale, self.deviance_noise = self.stacked.n_slopes, 0.5, 1e-13
-        self.centre.resize(self.n_columns)
-        self.scale.assign(self.n_columns, 1.0)
-        for j in range(<size_t> self.n_slopes):
-            self.scale[j] = plain.scale[j % plain.n_columns]
+        self.repeat_columns(n_classes)
         self.has_weight = np.sign(plain.weight)
         self.own.resize(stacked.n_rows)
         self.root.resize(stacked.n_rows)
-
-    cdef int feature(self, int position) noexcept nogil:
-        """A working position's column of X, or -1 for an intercept."""
-        cdef int column = self.working[position]
-        return column % self.stacked.inner.n_columns if column < self.n_slopes else -1
-
-    cdef int rank(self, const Point* point) except -1 nogil:
-        """A column that every class uses has one slope to spare."""
-        cdef vector[int] uses
-        cdef int position, j, count = 0
-        uses.resize(self.stacked.inner.n_columns)
-        for position in range(<int> point.coef.size()):
-            j = self.feature(position)
-            if j >= 0 and point.coef[position] != 0:
-                uses[j] += 1
-                count += uses[j] < self.n_classes
-        return count
 
     cdef int set_curvature(self, const Point* point, double least) except -1 nogil:
         """`row_curvature` is left holding `own`, from which RowLoss takes the diagonal."""

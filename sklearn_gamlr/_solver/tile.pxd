@@ -1,11 +1,16 @@
 from libc.stdlib cimport llabs
 
 
+cdef enum Kind:
+    # In the order of NumPy's type codes in dense.KINDS.
+    FLOAT64, FLOAT32, FLOAT16, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, BOOL
+
+
 cdef struct Source:
     # A dense matrix as its owner holds it.
     const char* data
     Py_ssize_t row_stride, column_stride    # in numbers
-    bint single                             # float32
+    Kind kind
     const double* shift                     # NULL: none
     const int* columns                      # NULL: all
     const int* rows                         # counted from a tile's first; NULL: all

@@ -4,11 +4,36 @@ The products by lane do not use BLAS: with eight columns on one side, gemm spend
 twice as long packing the matrix as multiplying by it.
 """
 
-from cython cimport floating
 from libc.limits cimport INT_MAX
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 from scipy.linalg.cython_blas cimport dgemv
 
 from .simd cimport LANES, prefetch, vectorized
+
+
+cdef struct Half:
+    uint16_t bits
+
+
+cdef struct Flag:
+    uint8_t byte
+
+
+ctypedef fused number:
+    double
+    float
+    Half
+    Flag
+    int8_t
+    int16_t
+    int32_t
+    int64_t
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
 
 
 cdef void read_tile(const Source* source, Py_ssize_t row, int first, const double* root,
@@ -18,8 +43,8 @@ cdef void read_tile(const Source* source, Py_ssize_t row, int first, const doubl
     if tile.by_column:
         inner, outer = outer, inner
     tile.data, tile.stride = scratch, tile.n_rows if tile.by_column else tile.n_columns
-    if (writable or source.single or source.shift != NULL or source.columns != NULL or inner != 1
-            or not tile.stride <= outer <= INT_MAX):
+    if (writable or source.kind != FLOAT64 or source.shift != NULL or source.columns != NULL
+            or inner != 1 or not tile.stride <= outer <= INT_MAX):
         copy(source, row, first, root, tile)
     else:
         tile.data = <double*> source.data + row * source.row_stride + first * source.column_stride
@@ -35,20 +60,56 @@ cdef void fill_tile(const Source* source, Py_ssize_t row, int first, const doubl
 cdef vectorized copy(const Source* source, Py_ssize_t row, int first, const double* root,
                      const Tile* tile) noexcept nogil:
     cdef Py_ssize_t start = row * source.row_stride
-    if source.single:
-        copy_from(<const float*> source.data + start, source, first, root, tile)
-    else:
+    if source.kind == FLOAT64:
         copy_from(<const double*> source.data + start, source, first, root, tile)
+    elif source.kind == FLOAT32:
+        copy_from(<const float*> source.data + start, source, first, root, tile)
+    elif source.kind == FLOAT16:
+        copy_from(<const Half*> source.data + start, source, first, root, tile)
+    elif source.kind == BOOL:
+        copy_from(<const Flag*> source.data + start, source, first, root, tile)
+    elif source.kind == INT8:
+        copy_from(<const int8_t*> source.data + start, source, first, root, tile)
+    elif source.kind == INT16:
+        copy_from(<const int16_t*> source.data + start, source, first, root, tile)
+    elif source.kind == INT32:
+        copy_from(<const int32_t*> source.data + start, source, first, root, tile)
+    elif source.kind == INT64:
+        copy_from(<const int64_t*> source.data + start, source, first, root, tile)
+    elif source.kind == UINT8:
+        copy_from(<const uint8_t*> source.data + start, source, first, root, tile)
+    elif source.kind == UINT16:
+        copy_from(<const uint16_t*> source.data + start, source, first, root, tile)
+    elif source.kind == UINT32:
+        copy_from(<const uint32_t*> source.data + start, source, first, root, tile)
+    elif source.kind == UINT64:
+        copy_from(<const uint64_t*> source.data + start, source, first, root, tile)
 
 
-cdef inline void copy_from(const floating* data, const Source* source, int first,
+cdef inline double value_of(const number* x) noexcept nogil:
+    cdef uint64_t bits
+    cdef double size
+    if number is Half:
+        # Moved into a double's fields, the bits are 2^1008 times too small.
+        bits = <uint64_t> (x.bits & 0x7FFF) << 42
+        memcpy(&size, &bits, 8)
+        size *= 2.7430620343968443e303
+        size = size if size < 65536 else INFINITY if size == 65536 else NAN
+        return -size if x.bits & 0x8000 else size
+    elif number is Flag:
+        return x.byte != 0
+    else:
+        return x[0]
+
+
+cdef inline void copy_from(const number* data, const Source* source, int first,
                            const double* root, const Tile* tile) noexcept nogil:
     cdef Py_ssize_t i, j, column, down = source.row_stride, across = source.column_stride
-    cdef Py_ssize_t width = sizeof(floating)
+    cdef Py_ssize_t width = sizeof(number)
     cdef const double* shift = source.shift
     cdef const int* columns = source.columns
     cdef const int* rows = source.rows
-    cdef const floating* x
+    cdef const number* x
     cdef double* out
     cdef double value
     if tile.by_column:
@@ -57,9 +118,9 @@ cdef inline void copy_from(const floating* data, const Source* source, int first
             value = 0 if shift == NULL else shift[column]
             x, out = data + column * across, tile.data + j * tile.stride
             for i in range(tile.n_rows if rows == NULL else 0):
-                out[i] = (x[i * down] - value) * (1 if root == NULL else root[i])
+                out[i] = (value_of(x + i * down) - value) * (1 if root == NULL else root[i])
             for i in range(0 if rows == NULL else tile.n_rows):
-                out[i] = (x[rows[i] * down] - value) * root[i]
+                out[i] = (value_of(x + rows[i] * down) - value) * root[i]
     else:
         for i in range(tile.n_rows):
             value = 1 if root == NULL else root[i]
@@ -71,7 +132,9 @@ cdef inline void copy_from(const floating* data, const Source* source, int first
                 column = first + j if columns == NULL else columns[first + j]
                 if columns != NULL:
                     prefetch(x + 2 * down + column * across)
-                out[j] = (x[column * across] - (0 if shift == NULL else shift[column])) * value
+                out[j] = value * (
+                    value_of(x + column * across) - (0 if shift == NULL else shift[column])
+                )
 
 
 cdef void times_lanes(const Tile* tile, bint along, const double* lanes,

@@ -1,5 +1,6 @@
 """Cross-fitted treatment effects in the partially linear model."""
 
+from functools import partial
 from itertools import product
 from typing import Any, ClassVar, Self
 
@@ -150,9 +151,8 @@ class DoubleML(TableEstimator):
                 default_model(treatment) if second is None else second, controls, treatment, name
             ),
         )
-        means, flags = zip(
-            *run_all(predict_fold, list(product(nuisances, splits)), self.n_jobs), strict=True
-        )
+        task, items = partial(predict_fold, nuisances), list(product(range(2), splits))
+        means, flags = zip(*run_all(task, items, self.n_jobs), strict=True)
         left_y, left_treatment = left = np.array([y, treatment])
         left[:, np.concatenate([test for _, test in splits])] -= np.concatenate(means).reshape(
             2, -1

@@ -44,5 +44,5 @@ def default_model(target: Floats) -> Any:
     return GammaLassoClassifier() if len(np.unique(target)) == 2 else GammaLassoRegressor()
 
 
-def predict_fold(task: tuple[Nuisance, Split]) -> tuple[Floats, bool]:
-    return task[0].predict(task[1])
+def predict_fold(nuisances: tuple[Nuisance, ...], item: tuple[int, Split]) -> tuple[Floats, bool]:
+    return nuisances[item[0]].predict(item[1])

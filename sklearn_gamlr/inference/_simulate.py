@@ -23,11 +23,11 @@ class Simulator:
     ) -> None:
         self.family, self.classes = source.path_.family, source.path_.classes
         if self.classes is None:
-            self.mean, self.dispersion = source.predict(X, offset), selected.dispersion_
+            self.mean, self.dispersion = np.asarray(source.predict(X, offset)), selected.dispersion_
             if np.isnan(self.dispersion):
                 raise ValueError("The model has no degrees of freedom left to estimate the noise.")
             return
-        chances = source.predict_proba(X, offset)
+        chances = np.asarray(source.predict_proba(X, offset))
         weights = check_weights(weight, len(chances), "relative").values()
         if source.class_weight is not None:
             # The model describes reweighted classes, and each draw will be reweighted again.

@@ -1,9 +1,9 @@
 """Run many fits through joblib, with results that do not depend on how many run at once."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-from joblib import delayed
 from sklearn import config_context, get_config
 
 from .._progress import progress_bar, run_tasks
@@ -16,10 +16,10 @@ def run_all(
     """With a title, show progress."""
     config = get_config()
     with progress_bar(title is not None, " fits", title or "") as bar:
-        return run_tasks([delayed(_run)(task, item, config) for item in items], n_jobs, bar)
+        return run_tasks(partial(_run, task, config), items, n_jobs, bar)
 
 
-def _run(task: Callable[[Any], Any], item: Any, config: dict[str, Any]) -> Any:
+def _run(task: Callable[[Any], Any], config: dict[str, Any], item: Any) -> Any:
     # Threads change the order of sums, and a last digit can change which segment is selected.
     with config_context(**config), one_thread():
         return task(item)

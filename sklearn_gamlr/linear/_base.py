@@ -8,16 +8,19 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._columns import are_same, names_of
+from .._columns import Names, are_same, names_of
 from .._inputs import Floats
+from ._data import make_problem
 from ._families import FAMILIES
 from ._fit import fit_path
 from ._options import Options, require_choice
 from ._path import GammaLassoPath
 from ._predict import add_offset, product
-from ._problem import Problem, make_problem
+from ._problem import Problem
 from ._report import model_summary
 from ._summary import Summary
+
+Settings = tuple[str, Options, Any]  # the family, the options and the class weights
 
 
 class BaseGammaLasso(BaseEstimator):
@@ -26,11 +29,16 @@ class BaseGammaLasso(BaseEstimator):
     intercept_: Any
     path_: GammaLassoPath
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Problem, Options]:
+    def _settings(self) -> Settings:
         family, options = getattr(self, "family", "multinomial"), Options.of(self)
         require_choice("family", family, self._families)
-        class_weight = getattr(self, "class_weight", None)
-        return make_problem(X, y, sample_weight, offset, family, options, class_weight), options
+        return family, options, getattr(self, "class_weight", None)
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Problem, Options]:
+        settings = self._settings()
+        return make_problem(
+            X, *settings, y=y, sample_weight=sample_weight, offset=offset
+        ), settings[1]
 
     def _solve(self, problem: Problem, options: Options) -> Self:
         path, index = fit_path(problem, options)
@@ -39,7 +47,7 @@ class BaseGammaLasso(BaseEstimator):
         return self
 
     def _use_path(self, path: GammaLassoPath) -> None:
-        for name in ("feature_names_in_", "classes_", "dispersion_"):
+        for name in ("feature_names_in_", "classes_", "dispersion_", "_stream"):
             self.__dict__.pop(name, None)
         if path.feature_names is not None:
             self.feature_names_in_ = path.feature_names
@@ -63,13 +71,16 @@ class BaseGammaLasso(BaseEstimator):
     def _family(self) -> str:
         return self.path_.family
 
+    def _check_names(self, X: Any) -> Names:
+        if not are_same(names := names_of(X), self.path_.feature_names):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return names
+
     def _linear_predictor(self, X: Any, offset: Any) -> Floats:
         # scikit-learn's checks take longer than a row's prediction, so they only complain.
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        names, path = names_of(X), self.path_
-        if not are_same(names, path.feature_names):
-            validate_data(self, X, reset=False, skip_check_array=True)
+        names, path = self._check_names(X), self.path_
         coef = self.coef_.T if path.family == "multinomial" else self.coef_.ravel()
         eta = product(X, coef, names, type(self).__name__)
         eta += self.intercept_

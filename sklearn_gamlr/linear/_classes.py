@@ -20,23 +20,35 @@ def encode(
     """
     values = weights.values()
     classes = _distinct(labels if values.all() else labels[values > 0])
+    require_several(classes)
+    require_few(classes)
+    codes = class_codes(labels, classes)
+    if class_weight is not None:
+        totals = np.bincount(codes, values).astype(np.float64)
+        weights.multiply(class_factors(class_weight, classes, totals)[codes])
+    return classes, codes.astype(np.float64)
+
+
+def require_several(classes: NDArray[Any]) -> None:
     if len(classes) == 1:
         raise ValueError(
             f"y has only one class with positive weight, {classes.tolist()[0]!r}; two are needed."
         )
+
+
+def require_few(classes: NDArray[Any]) -> None:
     if len(classes) > MOST_CLASSES:
         raise ValueError(
             f"y has {len(classes)} classes, and the limit is {MOST_CLASSES}. "
             "For a numeric target use a regression family."
         )
+
+
+def class_codes(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:
+    """A label of no weight may be in no class, and then gets any code."""
     if len(classes) == 2:
-        codes = (labels == classes[1]).astype(np.intp)
-    else:
-        codes = np.searchsorted(classes[:-1], labels)
-    if class_weight is not None:
-        totals = np.bincount(codes, values).astype(np.float64)
-        weights.multiply(class_factors(class_weight, classes, totals)[codes])
-    return classes, codes.astype(np.float64)
+        return (labels == classes[1]).astype(np.intp)
+    return np.searchsorted(classes[:-1], labels)
 
 
 def _distinct(labels: NDArray[Any]) -> NDArray[Any]:

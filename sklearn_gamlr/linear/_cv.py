@@ -6,11 +6,19 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._public import public
-from ._base import BaseGammaLasso
+from ._array_folds import ArrayFolds
+from ._arrays import array_problem
+from ._base import BaseGammaLasso, Settings
+from ._blocks.cells import deal_cells
+from ._blocks.dask_blocks import is_dask
+from ._blocks.dask_problem import open_source
+from ._blocks.folds import dask_folds, require_plain_scorer
 from ._cv_fit import RULES, cross_validate
 from ._docs import shared_docs
 from ._families import CLASSIFICATIONS
+from ._fold import Folds
 from ._fold_score import make_scoring
+from ._loss import share_gram
 from ._options import require_choice
 from ._predictor import ClassPredictor
 from ._splits import make_splits
@@ -141,18 +149,31 @@ class GammaLassoCV(ClassPredictor, BaseGammaLasso):
         self : estimator
         """
         require_choice("select", self.select, RULES)
-        problem, options = self._prepare(X, y, sample_weight, offset)
-        classes = None if problem.classes is None else problem.y
-        splits = make_splits(self.cv, X, y, problem.weight, classes, groups, self.random_state)
-        scoring = make_scoring(self.scoring, problem, sample_weight)
-        path, curve, self.gamma_scores_ = cross_validate(
-            problem, options, splits, scoring, self.select, self.n_jobs
+        settings, make_folds = (
+            self._settings(),
+            self._dask_folds if is_dask(X) else self._array_folds,
         )
+        folds = make_folds(X, groups, settings, y=y, sample_weight=sample_weight, offset=offset)
+        path, curve, self.gamma_scores_ = cross_validate(folds, settings[1], self.select)
         self.cv_mean_, self.cv_se_, self.cv_r2_ = curve.mean, curve.se, curve.r2
         self.index_min_, self.index_1se_ = curve.select("min"), curve.select("1se")
         self._use_path(path)
         self._use_segment(curve.select(self.select), self.select)
         return self
+
+    def _array_folds(self, X: Any, groups: Any, settings: Settings, **vectors: Any) -> Folds:
+        problem, options, y = array_problem(X, *settings, **vectors), settings[1], vectors["y"]
+        classes = None if problem.classes is None else problem.y
+        splits = make_splits(self.cv, X, y, problem.weight, classes, groups, self.random_state)
+        scoring = make_scoring(self.scoring, vectors["sample_weight"])
+        problem.shared = share_gram(problem, options.fit_intercept, options.memory)
+        return ArrayFolds(problem, splits, scoring, self.n_jobs)
+
+    def _dask_folds(self, X: Any, groups: Any, settings: Settings, **vectors: Any) -> Folds:
+        require_plain_scorer(scoring := make_scoring(self.scoring, None))
+        source = open_source(X, *settings, **vectors)
+        cells = deal_cells(source, self.cv, vectors["y"], groups, self.random_state)
+        return dask_folds(source, cells, scoring, settings[1])
 
     def reselect(self, choice: str | int) -> Self:
         """Return a fitted copy at another segment of the same path, with no refit.

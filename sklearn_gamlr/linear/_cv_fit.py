@@ -5,23 +5,18 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from joblib import delayed
 from numpy.typing import NDArray
 
 from .._inputs import Floats
-from .._progress import progress_bar, run_tasks
+from .._progress import progress_bar
 from .._solver.runtime import Runtime
 from ._fit import Paths, require_converged, warn_about
-from ._fold import Folds
-from ._fold_score import Scoring
+from ._fold import FoldPath, Folds
 from ._grid import is_improving, run_up
-from ._loss import share_gram
 from ._options import Options
 from ._path import GammaLassoPath
 from ._penalty import penalty_factors
-from ._problem import Problem
 from ._run import Run
-from ._splits import Split
 
 RULES = ("min", "1se")
 # An open-ended path goes on while its best mean falls by this share of its standard error.
@@ -47,27 +42,19 @@ class Curve(NamedTuple):
 
 
 def cross_validate(
-    problem: Problem,
-    options: Options,
-    splits: list[Split],
-    scoring: Scoring | None,
-    rule: str,
-    n_jobs: int | None,
+    folds: Folds, options: Options, rule: str
 ) -> tuple[GammaLassoPath, Curve, dict[float, float]]:
     """The best gamma's path and curve, and each gamma's lowest mean."""
-    factors, runtime = penalty_factors(problem, options), Runtime()
-    shared = share_gram(problem, options.fit_intercept, options.memory)
-    folds = Folds(problem, options, factors, shared, scoring)
+    factors, runtime = penalty_factors(folds.problem, options), Runtime()
     with runtime:
-        paths = Paths(problem, options, factors, runtime, shared)
+        paths = Paths(folds.problem, options, factors, runtime)
     fits: dict[float, tuple[GammaLassoPath, Curve]] = {}
     lowest = {}
     with progress_bar(options.verbose, " folds") as bar:
 
         def score(gamma: float, alphas: Floats) -> Floats:
-            """As Folds.score, with the folds along a second axis."""
-            tasks = [delayed(folds.score)(split, gamma, alphas) for split in splits]
-            return np.stack(run_tasks(tasks, n_jobs, bar), axis=1)
+            """As FoldFit.report, with the folds along a second axis."""
+            return np.stack(folds.score(FoldPath(options, factors, gamma, alphas), bar), axis=1)
 
         for gamma in options.gammas:
             with runtime:

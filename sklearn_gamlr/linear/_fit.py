@@ -13,7 +13,6 @@ from sklearn.exceptions import ConvergenceWarning
 from .._inputs import Floats
 from .._progress import progress_bar
 from .._solver.runtime import Runtime
-from ._loss import SharedGram, make_loss
 from ._options import Options
 from ._path import GammaLassoPath
 from ._penalty import penalty_factors
@@ -47,22 +46,17 @@ class Paths:
     """Solves one problem's path for one gamma after another, on a loss that they share."""
 
     def __init__(
-        self,
-        problem: Problem,
-        options: Options,
-        factors: Floats,
-        runtime: Runtime,
-        shared: SharedGram | None = None,
+        self, problem: Problem, options: Options, factors: Floats, runtime: Runtime
     ) -> None:
         self.problem, self.options, self.factors, self.runtime = problem, options, factors, runtime
-        self.loss = make_loss(problem, options.fit_intercept, runtime, options.memory, shared)
+        self.loss = problem.loss(options.fit_intercept, runtime, options.memory)
 
     def solve(self, gamma: float, progress: Progress = None) -> Run:
         run = Run(self.problem, self.options, *self.loss, self.factors, gamma, progress)
         run.solve_path()
-        if not run.lost_precision():
+        if not (self.problem.has_rows and run.lost_precision()):
             return run
-        self.loss = make_loss(self.problem, self.options.fit_intercept, self.runtime, 0)
+        self.loss = self.problem.loss(self.options.fit_intercept, self.runtime, 0)
         return self.solve(gamma, progress)
 
 

@@ -11,14 +11,14 @@ from sklearn.metrics import get_scorer
 from sklearn.utils import Tags
 
 from .._inputs import Floats, as_vector, column_values
+from ._arrays import ArrayProblem
 from ._options import invalid
 from ._predict import path_product, product
 from ._predictor import ClassPredictor
-from ._problem import Problem
 
 
 def held_out_deviance(
-    problem: Problem, rows: NDArray[np.intp], intercepts: Floats, coefs: sp.csr_array
+    problem: ArrayProblem, rows: NDArray[np.intp], intercepts: Floats, coefs: sp.csr_array
 ) -> Floats:
     """Each model's weighted mean deviance."""
     total, family = np.zeros(len(intercepts)), problem.likelihood
@@ -39,7 +39,7 @@ class Scoring:
     sample_weight: Floats | None  # the user's own, without class weights
 
     def losses(
-        self, problem: Problem, rows: NDArray[np.intp], intercepts: Floats, coefs: sp.csr_array
+        self, problem: ArrayProblem, rows: NDArray[np.intp], intercepts: Floats, coefs: sp.csr_array
     ) -> Floats:
         """Minus each model's score."""
         X, y, losses = problem.X[rows], problem.y[rows], []
@@ -55,7 +55,7 @@ class Scoring:
         return np.array(losses, dtype=np.float64)
 
 
-def make_scoring(scoring: Any, problem: Problem, sample_weight: Any) -> Scoring | None:
+def make_scoring(scoring: Any, sample_weight: Any) -> Scoring | None:
     """None stands for deviance."""
     if scoring is None or (isinstance(scoring, str) and scoring == "deviance"):
         return None
@@ -63,7 +63,9 @@ def make_scoring(scoring: Any, problem: Problem, sample_weight: Any) -> Scoring 
         raise invalid("scoring", "None, the name of one scorer, or a callable", scoring)
     if sample_weight is None or np.isscalar(sample_weight):
         return Scoring(get_scorer(scoring), None)
-    return Scoring(get_scorer(scoring), as_vector(sample_weight, len(problem.y), "sample_weight"))
+    return Scoring(
+        get_scorer(scoring), as_vector(sample_weight, len(sample_weight), "sample_weight")
+    )
 
 
 class FoldModel(ClassPredictor, BaseEstimator):
@@ -72,7 +74,7 @@ class FoldModel(ClassPredictor, BaseEstimator):
     coef_: Floats
     intercept_: Any
 
-    def __init__(self, problem: Problem, rows: NDArray[np.intp]) -> None:
+    def __init__(self, problem: ArrayProblem, rows: NDArray[np.intp]) -> None:
         self.problem, self.rows, self._family = problem, rows, problem.family
         self._offset = 0 if problem.offset is None else problem.offset[rows]
         if problem.offset_position is not None:

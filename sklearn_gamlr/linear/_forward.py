@@ -9,8 +9,9 @@ from .._solver import probe
 from .._solver.path import PathSolver
 from .._solver.projection import Projection
 from .._solver.runtime import Runtime
+from ._arrays import ArrayProblem
 from ._criteria import Criteria
-from ._loss import has_lost_precision, make_loss
+from ._loss import has_lost_precision
 from ._options import Options
 from ._penalty import penalty_factors
 from ._problem import Problem
@@ -52,9 +53,11 @@ class _Search:
         self.is_gaussian = problem.family == "gaussian"
         linear = problem
         if not self.is_gaussian:
+            if not isinstance(problem, ArrayProblem):
+                raise ValueError('On a Dask X, search="forward" needs the Gaussian family.')
             linear = replace(problem, family="gaussian", classes=None, offset=None)
-            self.loss = make_loss(problem, options.fit_intercept, runtime, 0)
-        self.linear, _ = make_loss(linear, options.fit_intercept, runtime, gram_memory)
+            self.loss = problem.loss(options.fit_intercept, runtime, 0)
+        self.linear, _ = linear.loss(options.fit_intercept, runtime, gram_memory)
         self.projection = Projection(self.linear, max(options.memory, 2**22))
         self.total = self.projection.deviance
         self.chosen = [j for j in np.flatnonzero(factors == 0).tolist() if self._project(j)]

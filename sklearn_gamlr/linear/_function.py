@@ -3,12 +3,12 @@
 from typing import Any
 
 from .._public import public
+from ._data import make_problem
 from ._docs import shared_docs
 from ._families import FAMILIES
 from ._fit import fit_path
 from ._options import Options, require_choice
 from ._path import GammaLassoPath
-from ._problem import make_problem
 
 
 @public
@@ -81,5 +81,7 @@ def gamma_lasso_path(
         max_iter=max_iter,
         verbose=verbose,
     )
-    problem = make_problem(X, y, sample_weight, offset, family, options)
+    problem = make_problem(
+        X, family, options, None, y=y, sample_weight=sample_weight, offset=offset
+    )
     return fit_path(problem, options)[0]

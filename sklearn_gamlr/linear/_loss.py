@@ -1,13 +1,14 @@
-"""Choose how the solver reads a problem: its design, and rows or cross-products."""
+"""Choose how the solver reads arrays: their design, and rows or cross-products."""
+
+from __future__ import annotations
 
 from copy import copy
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._columns import describe
-from .._inputs import Floats, Matrix, require_finite
+from .._inputs import Floats, Matrix
 from .._solver.cross_products import CrossProducts, gram_pays
 from .._solver.dense import DenseDesign
 from .._solver.design import Design
@@ -18,7 +19,9 @@ from .._solver.runtime import Runtime
 from .._solver.softmax_loss import SoftmaxLoss
 from .._solver.sparse import SparseDesign
 from ._families import get_family
-from ._problem import Problem
+
+if TYPE_CHECKING:
+    from ._arrays import ArrayProblem
 
 
 class SharedGram(NamedTuple):
@@ -30,37 +33,59 @@ class SharedGram(NamedTuple):
     level: float
 
 
-def share_gram(problem: Problem, fit_intercept: bool, memory: float) -> SharedGram | None:
+def share_gram(problem: ArrayProblem, fit_intercept: bool, memory: float) -> SharedGram | None:
     # A sparse design cannot skip the rows that a fold keeps, so it would gain nothing.
     if not problem.likelihood.is_quadratic or sp.issparse(problem.X):
         return None
-    design = _make_design(problem.X, problem.weight)
+    design = make_design(problem.X, problem.weight)
     if not gram_pays(design, memory * 3 / 4):
         return None
-    y, level = _levelled(problem, fit_intercept)
+    y, level = levelled(problem, fit_intercept)
     with Runtime() as runtime:
         products = CrossProducts(design, y, problem.weight, runtime)
     return SharedGram(products, problem.weight, y, level)
 
 
-def make_loss(
-    problem: Problem,
+def array_loss(
+    problem: ArrayProblem, fit_intercept: bool, runtime: Runtime, gram_memory: float
+) -> tuple[Loss, Any]:
+    shared, weight = problem.shared, problem.weight
+    if shared and gram_memory and (products := _downdate(shared, problem, runtime)):
+        return GramLoss(products, fit_intercept, runtime), shared.level
+    design, y = make_design(problem.X, weight), problem.y
+    level: Any = 0
+    if problem.likelihood.is_quadratic:
+        y, level = levelled(problem, fit_intercept)
+        if gram_pays(design, gram_memory):
+            products = CrossProducts(design, y, weight, runtime)
+            return GramLoss(products, fit_intercept, runtime), level
+    elif problem.n_outputs > 1:
+        level = fit_intercept * class_levels(problem.totals(), problem.offset, weight)
+    return row_loss(problem, design, y, level, fit_intercept, runtime), level
+
+
+def row_loss(
+    problem: ArrayProblem,
+    design: Design,
+    y: Floats,
+    level: Any,
     fit_intercept: bool,
     runtime: Runtime,
-    gram_memory: float,
-    shared: SharedGram | None = None,
-) -> tuple[Loss, Any]:
-    """The loss, and the level that was taken out of it and belongs in every intercept."""
-    loss: Loss
-    if shared is not None and (products := _downdate(shared, problem, runtime)):
-        loss, level = GramLoss(products, fit_intercept, runtime), shared.level
-    else:
-        loss, level = _read(problem, fit_intercept, runtime, gram_memory)
-    if np.isnan(loss.sd).any():
-        require_finite(problem.X, problem.names)
-        column = describe(int(np.isnan(loss.sd).argmax()), problem.names)
-        raise ValueError(f"X's {column} is too large or too small to square. Rescale it.")
-    return loss, level
+    scales: tuple[Floats, Floats] | None = None,
+) -> Loss:
+    """A Gaussian `y` is already less its offset and level."""
+    family, weight, offset = problem.likelihood, problem.weight, problem.offset
+    if problem.n_outputs == 1:
+        offset = None if family.is_quadratic else offset
+        return RowLoss(design, family, y, weight, offset, fit_intercept, runtime, scales)
+    plain = RowLoss(design, get_family("gaussian"), y, weight, None, fit_intercept, runtime, scales)
+    offset = np.atleast_2d(level if offset is None else level + offset)
+    return SoftmaxLoss(plain, family, problem.targets(), offset.T)
+
+
+def class_levels(totals: Floats, offset: Floats | None, weight: Floats) -> Floats:
+    """The classes' intercepts without slopes or, with an offset, a guess at them."""
+    return np.log(totals) - (0 if offset is None else np.average(offset, 0, weight))
 
 
 def has_lost_precision(loss: Loss, deviance: float, null_deviance: float) -> bool:
@@ -68,53 +93,29 @@ def has_lost_precision(loss: Loss, deviance: float, null_deviance: float) -> boo
     return isinstance(loss, GramLoss) and bool(deviance < 1e-8 * null_deviance)
 
 
-def _read(
-    problem: Problem, fit_intercept: bool, runtime: Runtime, gram_memory: float
-) -> tuple[Loss, Any]:
-    family, weight = problem.likelihood, problem.weight
-    design = _make_design(problem.X, weight)
-    if family.is_quadratic:
-        y, level = _levelled(problem, fit_intercept)
-        if gram_pays(design, gram_memory):
-            products = CrossProducts(design, y, weight, runtime)
-            return GramLoss(products, fit_intercept, runtime), level
-        return RowLoss(design, family, y, weight, None, fit_intercept, runtime), level
-    if problem.n_outputs == 1:
-        return RowLoss(design, family, problem.y, weight, problem.offset, fit_intercept, runtime), 0
-
-    plain = RowLoss(design, get_family("gaussian"), problem.y, weight, None, fit_intercept, runtime)
-    targets, levels = problem.targets(), np.zeros(problem.n_outputs)
-    if fit_intercept:
-        levels += np.log(targets @ weight)
-        levels -= 0 if problem.offset is None else np.average(problem.offset, 0, weight)
-    offset = np.atleast_2d(levels if problem.offset is None else levels + problem.offset)
-    return SoftmaxLoss(plain, family, targets, offset.T), levels
-
-
-def _levelled(problem: Problem, fit_intercept: bool) -> tuple[Floats, float]:
+def levelled(problem: ArrayProblem, fit_intercept: bool) -> tuple[Floats, float]:
     """A Gaussian y less its offset and its mean, and that mean."""
     y = problem.y if problem.offset is None else problem.y - problem.offset
     if not fit_intercept:
         return y, 0.0
     # Taking out one of its values first leaves a constant y exactly zero.
-    level = y[problem.weight.argmax()]
-    y = y - level
-    y -= (rest := problem.likelihood.start(y, problem.weight, None))
-    return y, level + rest
+    first = y[problem.weight.argmax()]
+    level = first + problem.likelihood.start(y - first, problem.weight, None)
+    return y - level, level
 
 
-def _downdate(shared: SharedGram, problem: Problem, runtime: Runtime) -> CrossProducts | None:
+def _downdate(shared: SharedGram, problem: ArrayProblem, runtime: Runtime) -> CrossProducts | None:
     """The problem's products from the shared ones, if that is both quicker and accurate."""
     left_out = shared.weight - problem.weight
     if not left_out.any():
         return copy(shared.products)
     if left_out.min() < 0 or np.count_nonzero(left_out) > np.count_nonzero(problem.weight):
         return None
-    products = CrossProducts(_make_design(problem.X, shared.weight), shared.y, left_out, runtime)
+    products = CrossProducts(make_design(problem.X, shared.weight), shared.y, left_out, runtime)
     return products if products.complement(shared.products) else None
 
 
-def _make_design(X: Matrix, weight: Floats) -> Design:
+def make_design(X: Matrix, weight: Floats) -> Design:
     running = weight.cumsum()
     typical_rows = running.searchsorted([running[-1] * share for share in (0.25, 0.5, 0.75)])
     if sp.issparse(X):

@@ -24,7 +24,7 @@ def class_penalty(penalty: Penalty, problem: Problem, fit_intercept: bool) -> Pe
         return np.append(np.tile(values, n_classes), np.full(n_classes, intercepts))
 
     values = repeat(penalty.values, 0 if fit_intercept else np.inf)
-    held = np.bincount(problem.y.astype(np.intp), problem.weight).argmax()
+    held = problem.totals().argmax()
     values[held * n_columns + np.flatnonzero(is_free)] = values[held - n_classes] = np.inf
     # The held class's score is minus the sum of the others', so they share its allowance.
     # So is that of the one at zero, which the choice of median can move with an even count.

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._columns import names_of
 from .._inputs import Floats, as_matrix, require_finite
 from .._public import public
+from ._blocks.lazy import lazy_on_dask
 from ._criteria import Criteria
 from ._families import get_family
 from ._options import CRITERIA
@@ -135,6 +136,7 @@ class GammaLassoPath:
             raise ValueError(f"Segment {choice} did not converge. Refit with a larger max_iter.")
         return int(choice) % count
 
+    @lazy_on_dask
     def predict(self, X: Any, offset: Any = None, *, link: bool = False) -> Floats:
         """Predict with every segment.
 

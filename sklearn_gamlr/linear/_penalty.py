@@ -28,7 +28,7 @@ class Penalty(NamedTuple):
 
 def penalty_factors(problem: Problem, options: Options) -> Floats:
     """`penalty_factor`, `free` and `offset_column` as one factor a column."""
-    n_columns, names = problem.X.shape[1], problem.names
+    n_columns, names = problem.n_columns, problem.names
     factors, given = np.ones(n_columns), options.penalty_factor
     if given is not None:
         positions: slice | list[int] = slice(None)

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from .._columns import Names
 from .._inputs import Floats, Matrix, as_matrix, require_finite
 from .._solver.product import rows_product, single_product
-from ._problem import as_offset
+from ._arrays import as_offset
 
 CHUNK = 2**18  # numbers in each part of a path's product
 
@@ -92,4 +92,8 @@ def _multiply(X: Matrix, coef: Floats) -> Floats:
             return single_product(X, coef)
         return np.column_stack([single_product(X, each.copy()) for each in coef.T])
     with np.errstate(invalid="ignore", over="ignore"):
-        return X @ coef
+        if sp.issparse(X) or X.dtype == np.float64:
+            return X @ coef
+        # NumPy would first convert all of X.
+        step = CHUNK // X.shape[1] + 1
+        return np.concatenate([X[start : start + step] @ coef for start in range(0, len(X), step)])

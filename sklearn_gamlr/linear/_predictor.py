@@ -10,6 +10,8 @@ from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
 
 from .._inputs import Floats, as_labels, as_vector
+from ._blocks.dask_blocks import is_dask
+from ._blocks.lazy import lazy_on_dask, score_blocks
 from ._docs import shared_docs
 from ._families import CLASSIFICATIONS, get_family
 
@@ -19,6 +21,7 @@ class Predictor:
     _family: Any
     _linear_predictor: Any
 
+    @lazy_on_dask
     @shared_docs
     def predict(self, X: Any, offset: Any = None) -> NDArray[Any]:
         """Predict the mean of y, or its likeliest class.
@@ -49,6 +52,8 @@ class Predictor:
         -------
         score : float
         """
+        if is_dask(X):
+            return score_blocks(self, X, y, sample_weight, offset)
         predicted = self.predict(X, offset)
         if self._family not in CLASSIFICATIONS:
             return float(r2_score(y, predicted, sample_weight=sample_weight))
@@ -65,6 +70,7 @@ def _has_classes(model: Any) -> bool:
 
 class ClassPredictor(Predictor):
     @available_if(_has_classes)
+    @lazy_on_dask
     @shared_docs
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """Predict the log odds of ``classes_[1]`` or, with more classes, each one's score.
@@ -80,6 +86,7 @@ class ClassPredictor(Predictor):
         return self._linear_predictor(X, offset)
 
     @available_if(_has_classes)
+    @lazy_on_dask
     @shared_docs
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """Predict each class's probability.
@@ -96,6 +103,7 @@ class ClassPredictor(Predictor):
         return softmax(eta, axis=1) if eta.ndim == 2 else expit(np.outer(eta, [-1, 1]))
 
     @available_if(_has_classes)
+    @lazy_on_dask
     @shared_docs
     def predict_log_proba(self, X: Any, offset: Any = None) -> Floats:
         """Predict the log of each class's probability.

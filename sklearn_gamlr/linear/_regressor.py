@@ -1,15 +1,24 @@
 """Gamma-lasso regression for continuous responses and counts."""
 
+import warnings
 from typing import Any, Self
 
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 
 from .._public import public
 from ._base import BaseGammaLasso
+from ._blocks.stream import add_chunk
 from ._docs import shared_docs
 from ._families import REGRESSIONS
 from ._predictor import Predictor
+
+
+def _is_gaussian(model: Any) -> bool:
+    if model.family != "gaussian":
+        raise AttributeError("Only the Gaussian family has partial_fit. Give fit a Dask array.")
+    return True
 
 
 @public
@@ -105,6 +114,40 @@ class GammaLassoRegressor(Predictor, RegressorMixin, BaseGammaLasso):
         self : estimator
         """
         return self._solve(*self._prepare(X, y, sample_weight, offset))
+
+    @available_if(_is_gaussian)
+    @shared_docs
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Add a chunk of rows, and fit all that have been added. Only for the Gaussian family.
+
+        The result is that of one ``fit`` on all the chunks. The model keeps their means and
+        covariances, and no rows. A chunk that is rejected changes nothing. ``fit`` keeps no
+        covariances, so the first call after it starts afresh, and warns.
+
+        Parameters
+        ----------
+        {data}
+        {rows}
+
+        Returns
+        -------
+        self : estimator
+        """
+        _, options, _ = self._settings()
+        if self.__sklearn_is_fitted__():
+            self._check_names(X)
+        added = add_chunk(self, options, X, y=y, sample_weight=sample_weight, offset=offset)
+        if added is None:
+            return self
+        if self.__sklearn_is_fitted__() and not hasattr(self, "_stream"):
+            warnings.warn(
+                "partial_fit after fit starts afresh: the rows that fit saw are forgotten. "
+                "To keep them, give them to partial_fit too.",
+                stacklevel=2,
+            )
+        self._solve(added[0], options)
+        self._stream = added[1]
+        return self
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,7 @@
 """The elastic net's degrees of freedom: the trace of the active columns' ridge smoother."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import block_diag, cholesky, orth
@@ -11,7 +13,6 @@ from .._solver.loss import Loss
 from .._solver.path import PathSolver
 from .._solver.row_loss import RowLoss
 from ._options import Options
-from ._problem import Problem
 
 Columns = NDArray[np.intc]
 
@@ -20,14 +21,15 @@ class RidgeDf:
     """trace(H (H + R)^-1), for the Hessian H at each segment and the diagonal ridge R."""
 
     def __init__(
-        self, solver: PathSolver, loss: Loss, ridge: Floats, problem: Problem, options: Options
+        self, solver: PathSolver, loss: Loss, ridge: Floats, problem: Any, options: Options
     ) -> None:
         self.solver, self.loss, self.ridge = solver, loss, ridge
         self.problem, self.options = problem, options
         self.known: dict[int, float] = {}
         # With more active columns than this, the smoother is smaller in terms of the rows.
-        n_rows = np.count_nonzero(problem.weight) * problem.n_outputs
-        self.n_rows = n_rows if isinstance(loss, RowLoss) else np.inf
+        self.n_rows: float = np.inf
+        if isinstance(loss, RowLoss):
+            self.n_rows = np.count_nonzero(problem.weight) * problem.n_outputs
         self.most = max(int(np.sqrt(options.memory / 24)), 256)
         self.most_columns = self.most if self.n_rows > self.most else np.inf
 
@@ -57,13 +59,15 @@ class RidgeDf:
         by_columns = {index: each for index, each in supports.items() if len(each) <= self.n_rows}
         union, whole = np.unique(np.concatenate([[], *by_columns.values()])).astype(int), None
         if self.problem.likelihood.is_quadratic and 0 < len(union) <= self.most:
-            whole = probe.hessian(self.solver.segments, next(iter(by_columns)), union.tolist())
+            (whole,) = probe.hessians(self.solver.segments, {next(iter(by_columns)): union})
+        else:
+            hessians = probe.hessians(self.solver.segments, by_columns)
         for index, support in supports.items():
             ridge = alphas[index] * self.ridge[support]
             if index not in by_columns:
                 df = self._by_rows(index, support, ridge)
             elif whole is None:
-                df = _trace(probe.hessian(self.solver.segments, index, support.tolist()), ridge)
+                df = _trace(next(hessians), ridge)
             else:
                 places = union.searchsorted(support)
                 df = _trace(whole.take(places, 0).take(places, 1), ridge)

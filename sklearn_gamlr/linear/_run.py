@@ -126,9 +126,10 @@ class Run:
         return self.statistics[4, : self.length] > 0
 
     def criteria(self) -> Criteria:
-        alphas, df, deviance, pearson, *_ = self.statistics[:, : self.length]
+        _, df, deviance, pearson, *_ = self.statistics[:, : self.length]
         if self.ridge_df is not None:
-            df = self.ridge_df.along(alphas, df)
+            # Every solved segment at once, since they can share a pass.
+            df = self.ridge_df.along(*self.statistics[:2])[: self.length]
         n = self.problem.sample_size
         return Criteria(
             self.problem.family,

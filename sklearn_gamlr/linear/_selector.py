@@ -111,7 +111,7 @@ class AICcSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         order, self.criterion_values_ = search.path() if self.search == "path" else search.forward()
 
         self.estimator_, self.order_ = search.model, np.array(order, dtype=np.intp)
-        self.support_ = np.zeros(problem.X.shape[1], bool)
+        self.support_ = np.zeros(problem.n_columns, bool)
         self.support_[self.order_] = True
         if problem.offset_position is not None:
             self.support_[problem.offset_position] = True

@@ -52,15 +52,12 @@ def _shuffled(
     count: int, weight: Floats, classes: Floats | None, groups: Any, random_state: Any
 ) -> list[Split]:
     (rows,) = weight.nonzero()
-    if count < 2:
-        raise invalid("cv", "at least 2 folds, a splitter or a list of splits", count)
     size, unit = len(rows), f"rows (n_samples={len(rows)})"
     if groups is not None:
         groups = as_codes(groups, len(weight), "groups")[rows]
         size = int(np.count_nonzero(np.bincount(groups)))
         unit = f"groups ({size})"
-    if count > size:
-        raise ValueError(f"cv={count} asks for more folds than there are {unit} with any weight.")
+    require_fold_count(count, size, unit)
 
     y = np.zeros(len(rows)) if classes is None else classes[rows]
     stratify = classes is not None and np.bincount(y.astype(np.intp)).max() >= count
@@ -71,6 +68,13 @@ def _shuffled(
         splitter = StratifiedGroupKFold if stratify else GroupKFold
     splits = splitter(count, shuffle=True, random_state=random_state).split(rows, y, groups)
     return [(rows[train], rows[test]) for train, test in splits if len(test)]
+
+
+def require_fold_count(count: int, size: float = np.inf, unit: str = "") -> None:
+    if count < 2:
+        raise invalid("cv", "at least 2 folds, a splitter or a list of splits", count)
+    if count > size:
+        raise ValueError(f"cv={count} asks for more folds than there are {unit} with any weight.")
 
 
 def _as_rows(given: Any, n_rows: int) -> Rows:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._inputs import Floats, as_vector, require_non_negative
 
+NO_WEIGHT = "Every sample_weight is zero; at least one weight must be positive."
 AMBIGUOUS = (
     "sample_weight holds whole numbers that average over 10, and the criteria depend on what "
     'they mean. Set weight_type="counts" if they are repeated rows or exposures, or '
@@ -43,17 +44,32 @@ class Weights:
 def check_weights(sample_weight: Any, n_rows: int, weight_type: str) -> Weights:
     if sample_weight is None:
         return Weights(None, None, n_rows)
+    weights = as_weights(sample_weight, n_rows)
+    if not (n_used := np.count_nonzero(weights)):
+        raise ValueError(NO_WEIGHT)
+    is_whole = weight_type == "auto" and are_whole(weights)
+    are_counts, is_ambiguous = interpret(weight_type, is_whole, is_whole and weights.sum() / n_used)
+    if are_counts:
+        return Weights(weights, None, n_rows, is_ambiguous)
+    return Weights(None, weights, n_rows)
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> Floats:
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
     weights = as_vector(sample_weight, n_rows, "sample_weight")
     require_non_negative(weights, "sample_weight")
-    if not weights.any():
-        raise ValueError("Every sample_weight is zero; at least one weight must be positive.")
-    if weight_type == "counts":
-        return Weights(weights, None, n_rows)
-    if weight_type == "auto" and (weights == np.rint(weights)).all():
-        return Weights(weights, None, n_rows, bool(weights.sum() > 10 * np.count_nonzero(weights)))
-    return Weights(None, weights, n_rows)
+    return weights
+
+
+def are_whole(weights: Floats) -> bool:
+    return bool((weights == np.rint(weights)).all())
+
+
+def interpret(weight_type: str, is_whole: bool, average: float) -> tuple[bool, bool]:
+    """Whether weights are counts, and whether that is in doubt."""
+    is_guess = weight_type == "auto" and is_whole
+    return is_guess or weight_type == "counts", bool(is_guess and average > 10)
 
 
 def _near_one(weights: Floats) -> Floats:

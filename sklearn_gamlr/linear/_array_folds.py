@@ -1,0 +1,38 @@
+"""Cross-validation's folds, in memory. X is not copied: left-out rows lose their weight."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._inputs import Floats
+from .._progress import run_tasks
+from .._solver.runtime import Runtime
+from ._arrays import ArrayProblem
+from ._fold import FoldPath
+from ._fold_score import Scoring, held_out_deviance
+from ._splits import Split
+
+
+@dataclass
+class ArrayFolds:
+    problem: ArrayProblem
+    splits: list[Split]
+    scoring: Scoring | None
+    n_jobs: int | None
+
+    def score(self, path: FoldPath, bar: Any) -> list[Floats]:
+        task = partial(_score, self.problem, self.scoring, path)
+        return run_tasks(task, self.splits, self.n_jobs, bar)
+
+
+def _score(problem: ArrayProblem, scoring: Scoring | None, path: FoldPath, split: Split) -> Floats:
+    train, test = split
+    weight = problem.weight * np.bincount(train, minlength=len(problem.y))
+    fit = path.fit(replace(problem, weight=weight))
+    with Runtime():
+        deviance = held_out_deviance(problem, test, fit.intercepts, fit.coefs)
+    if scoring is None:
+        return fit.report(deviance)
+    return fit.report(deviance, scoring.losses(problem, test, fit.intercepts[1:], fit.coefs[1:]))

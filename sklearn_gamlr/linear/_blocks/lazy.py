@@ -1,0 +1,67 @@
+"""Predictions and scores for a Dask X."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import partial, wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from ..._inputs import as_vector
+from .._weights import NO_WEIGHT
+from .dask_blocks import Block, Blocks, dask_width, is_dask
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def lazy_on_dask(method: Method) -> Method:
+    """Let a method of X and offset, with a result for each row, map Dask blocks to a lazy array."""
+
+    @wraps(method)
+    def wrapper(self: Any, X: Any, offset: Any = None, **options: Any) -> Any:
+        if not is_dask(X):
+            return method(self, X, offset, **options)
+        # The copy is not affected by a later fit.
+        call = partial(getattr(copy(self), method.__name__), **options)
+        sample = call(_one_row(X), None if offset is None else np.zeros((1, *np.shape(offset)[1:])))
+        return Blocks(X, offset=offset).stack(lambda b: call(b.X, b.vectors.get("offset")), sample)
+
+    return cast(Method, wrapper)
+
+
+def _one_row(X: Any) -> Any:
+    """Predicting it finds the wrong columns or a missing offset at once, and the result's type."""
+    row = np.zeros((1, dask_width(X)))
+    if not hasattr(X, "columns"):
+        return row
+    from pandas import DataFrame
+
+    return DataFrame(row, columns=X.columns)
+
+
+def score_blocks(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> float:
+    """As the model's own score, in one pass."""
+    blocks = Blocks(X, y=y, sample_weight=sample_weight, offset=offset)
+    rows = blocks.total(partial(_score_block, model))
+    if not rows:
+        raise ValueError(NO_WEIGHT)
+    weight, *columns = np.transpose(rows)
+    if hasattr(model, "classes_"):
+        return float(np.average(columns[0], weights=weight))
+    error, variance, mean = columns
+    mean = mean - mean[0]
+    spread = weight @ (variance + (mean - np.average(mean, weights=weight)) ** 2)
+    return float(1 - weight @ error / spread if spread else not error.any())
+
+
+def _score_block(model: Any, block: Block) -> list[tuple[float, ...]]:
+    """Its weight, and its accuracy or else its mean squared error and y's variance and mean."""
+    y, offset, weight = block.vectors.get("y"), block.vectors.get("offset"), block.weights()
+    if not (total := weight.sum()):
+        return []
+    if hasattr(model, "classes_"):
+        return [(total, model.score(block.X, y, weight, offset))]
+    y, weight = as_vector(y, len(weight), "y"), weight / total
+    mean = y[weight.argmax()] + weight @ (y - y[weight.argmax()])
+    error = y - model.predict(block.X, offset)
+    return [(total, weight @ error**2, weight @ (y - mean) ** 2, mean)]

@@ -1,0 +1,60 @@
+"""The state of `partial_fit`. It is plain arrays and numbers, of a size that X's width sets."""
+
+from typing import Any
+
+from ..._columns import names_of
+from .._arrays import as_design_matrix
+from .._options import Options
+from .._predict import require_width
+from .dask_blocks import Block, Blocks, NoRowsError, add, dask_width, is_dask
+from .moment_problem import MomentProblem, summarize
+from .moments import Moments, require_room
+from .reader import Reader, Source
+from .tally import Tally, weight_facts
+
+State = dict[str, dict[str, Any]]
+
+
+def add_chunk(
+    model: Any, options: Options, X: Any, **vectors: Any
+) -> tuple[MomentProblem, State] | None:
+    """The problem and state with these rows too, or None if they have no weight."""
+    state, names = getattr(model, "_stream", None), names_of(X)
+    if not is_dask(X):
+        if tuple(getattr(X, "shape", ()))[:1] == (0,):
+            return None
+        X = as_design_matrix(X)
+    n_columns = dask_width(X) if is_dask(X) else X.shape[1]
+    if hasattr(model, "path_"):
+        require_width(X, model.n_features_in_, type(model).__name__)
+    if state is not None:
+        names = model.path_.feature_names
+    require_room(n_columns, 2, options.memory)
+    reader = Reader.begin(n_columns, names, "gaussian", options, vectors["offset"] is not None)
+    if state is not None:
+        _require_same_offset(model.path_, reader.facts)
+
+    if is_dask(X):
+        try:
+            found, moments = Source(Blocks(X, **vectors), reader).total(summarize)
+        except NoRowsError:
+            return None
+    else:
+        given = {key: each for key, each in vectors.items() if each is not None}
+        found, moments = summarize(reader.read(Block(0, X, given)))
+    if found is None:
+        return None
+    if state is not None:
+        found, moments = add(
+            (Tally(**state["tally"]), Moments(**state["moments"])), (found, moments)
+        )
+    facts = reader.facts | weight_facts(found.weights(options.weight_type))
+    return MomentProblem(moments=moments, **facts), {"tally": vars(found), "moments": vars(moments)}
+
+
+def _require_same_offset(path: Any, facts: dict[str, Any]) -> None:
+    if path._needs_offset != facts["needs_offset"]:
+        earlier = "had one" if path._needs_offset else "had none"
+        raise ValueError(f"Give an offset with every chunk or with none. Earlier chunks {earlier}.")
+    if path._offset_position != facts["offset_position"]:
+        raise ValueError("offset_column cannot change between chunks. Clone the model to restart.")
