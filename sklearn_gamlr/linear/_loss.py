@@ -116,8 +116,12 @@ def _downdate(shared: SharedGram, problem: ArrayProblem, runtime: Runtime) -> Cr
 
 
 def make_design(X: Matrix, weight: Floats) -> Design:
-    running = weight.cumsum()
-    typical_rows = running.searchsorted([running[-1] * share for share in (0.25, 0.5, 0.75)])
+    shares = np.array([0.25, 0.5, 0.75])
+    if (weight == weight[0]).all():
+        typical_rows = np.ceil(shares * len(weight)).astype(np.intp) - 1
+    else:
+        running = weight.cumsum()
+        typical_rows = running.searchsorted(shares * running[-1])
     if sp.issparse(X):
         return SparseDesign(X, weight, typical_rows)
     return DenseDesign(X, typical_rows)

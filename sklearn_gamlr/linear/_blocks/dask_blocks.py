@@ -1,11 +1,11 @@
 """Row blocks of X, each with its rows of y and the like. Only this module imports Dask."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import reduce
-from itertools import pairwise
+from collections.abc import Callable
+from functools import partial, reduce
+from itertools import chain, pairwise
 from math import isnan
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +33,8 @@ class Block(NamedTuple):
     vectors: dict[str, Any]  # without those that were None
 
     def weights(self) -> Floats:
-        return as_weights(self.vectors.get("sample_weight", 1), self.X.shape[0])
+        weights = self.vectors.get("sample_weight")
+        return np.ones(_length(self.X)) if weights is None else as_weights(weights, _length(self.X))
 
     def labels(self) -> NDArray[Any]:
         return as_labels(self.vectors.get("y"), self.X.shape[0])
@@ -48,41 +49,53 @@ class Blocks:
         self.attach(**vectors)
 
     def attach(self, **vectors: Any) -> None:
-        import dask.bag
-
-        aligned = self._aligned
-        aligned |= {
-            key: self._align(key, each) for key, each in vectors.items() if each is not None
-        }
-        self._blocks = [
-            dask.delayed(_pack)(number, list(aligned), *parts)
-            for number, parts in enumerate(zip(self._parts, *aligned.values(), strict=True))
-        ]
-        self._bag = dask.bag.from_delayed(self._blocks)
+        for name, values in vectors.items():
+            if values is not None:
+                self._aligned[name] = self._align(name, values)
 
     def total(self, job: Callable[[Block], Any]) -> Any:
         """In one pass, `add` up the job's results for the blocks that have rows."""
-        import dask
+        from dask.delayed import Delayed
 
-        # As a node of its own, the job is sent to each worker once.
-        results = self._bag.map(_apply, dask.delayed(_Job(job), traverse=False))
-        has_rows, total = results.reduction(_add_all, _add_all, split_every=FAN_IN).compute()
-        if not has_rows:
+        name, tasks = self._map(_apply, job)
+        keys = [(name, number) for number in range(len(self._parts))]
+        while len(keys) > 1:
+            groups, keys = (
+                [keys[start : start + FAN_IN] for start in range(0, len(keys), FAN_IN)],
+                [],
+            )
+            for group in groups:
+                keys.append((f"add-{name}", len(tasks)))
+                tasks[keys[-1]] = (reduce, add, group)
+        n_rows, total = Delayed(keys[0], self._graph(name, tasks), layer=name).compute()
+        if not n_rows:
             raise NoRowsError("X has no rows.")
         return total
 
     def stack(self, job: Callable[[Block], Any], sample: Any) -> Any:
         """The job's results as a lazy array, whose rows are like those of `sample`."""
-        import dask.array
+        from dask.array import Array
 
-        node, none = dask.delayed(_Job(job), traverse=False), sample[:0]
-        parts = [
-            dask.array.from_delayed(
-                dask.delayed(_rows_of)(block, node, none), (length, *none.shape[1:]), meta=none
-            )
-            for block, length in zip(self._blocks, self._lengths, strict=True)
-        ]
-        return dask.array.concatenate(parts, allow_unknown_chunksizes=True)
+        name, tasks = self._map(partial(_rows_of, sample[:0]), job, sample.ndim)
+        chunks = (tuple(self._lengths), *((size,) for size in sample.shape[1:]))
+        return Array(self._graph(name, tasks), name, chunks, meta=sample[:0])
+
+    def _map(self, task: Any, job: Callable[[Block], Any], ndim: int = 1) -> tuple[str, Any]:
+        """A name, and a task for each block. As a node of its own, the job is sent only once."""
+        name = f"gamlr-{uuid4().hex}"
+        tasks: dict[Any, Any] = {f"job-{name}": _Job(job, list(self._aligned))}
+        for number, parts in enumerate(zip(self._parts, *self._aligned.values(), strict=True)):
+            keys = (part.key for part in parts)
+            tasks[name, number, *[0] * (ndim - 1)] = (task, f"job-{name}", number, *keys)
+        return name, tasks
+
+    def _graph(self, name: str, tasks: Any) -> Any:
+        """One layer. With one for each block, Dask would take quadratic time."""
+        from dask.highlevelgraph import HighLevelGraph
+
+        parts = chain(self._parts, *self._aligned.values())
+        sources = {(id(part.dask), *part.__dask_layers__()): part for part in parts}
+        return HighLevelGraph.from_collections(name, tasks, list(sources.values()))
 
     def n_rows(self) -> int:
         """This takes a pass, if the blocks' sizes are unknown."""
@@ -93,7 +106,7 @@ class Blocks:
         import dask
 
         if np.isscalar(values):
-            return [values] * len(self._parts)
+            return [dask.delayed(values)] * len(self._parts)
         if not is_dask(values):
             values = np.atleast_1d(unmask(frame_values(values) if np.ndim(values) > 1 else values))
             self._require_length(name, len(values))
@@ -126,10 +139,6 @@ def add(first: Any, second: Any) -> Any:
     if isinstance(first, tuple):
         return tuple(map(add, first, second))
     return first + second
-
-
-def _add_all(results: Any) -> Any:
-    return reduce(add, results, None)
 
 
 def _row_parts(values: Any) -> tuple[list[Any], list[Any]]:
@@ -174,38 +183,29 @@ def _cut(rows: slice, *parts: Any) -> Any:
 class _Job:
     """Hides a function from Dask, which would take it for part of the graph."""
 
-    def __init__(self, function: Callable[[Block], Any]) -> None:
-        self.function = function
+    def __init__(self, function: Callable[[Block], Any], names: list[str]) -> None:
+        self.function, self.names = function, names
 
 
-def _pack(number: int, names: list[str], X: Any, *vectors: Any) -> list[Block]:
-    for name, values in zip(names, vectors, strict=True):
-        if not np.isscalar(values) and _length(values) != _length(X):
+def _apply(job: _Job, number: int, X: Any, *parts: Any) -> tuple[int, Any]:
+    n_rows, vectors = _length(X), dict(zip(job.names, parts, strict=True))
+    for name, values in vectors.items():
+        if not np.isscalar(values) and _length(values) != n_rows:
             raise ValueError(
-                f"Block {number} has {_length(X)} rows of X, but {_length(values)} of {name}. "
+                f"Block {number} has {n_rows} rows of X, but {_length(values)} of {name}. "
                 "Blocks of unknown size must match, as columns of one frame do. "
                 "For arrays, compute_chunk_sizes() lets them differ."
             )
-    return [Block(number, X, dict(zip(names, vectors, strict=True)))]
-
-
-def _apply(block: Block, job: _Job) -> tuple[int, Any]:
-    if not (n_rows := _length(block.X)):
+    if not n_rows:
         return 0, None
-    # Dask runs a task on each core.
-    with one_thread(), _naming(block):
-        return n_rows, job.function(block)
-
-
-def _rows_of(blocks: list[Block], job: _Job, none: Any) -> Any:
-    n_rows, result = _apply(blocks[0], job)
-    return result if n_rows else none
-
-
-@contextmanager
-def _naming(block: Block) -> Iterator[None]:
-    """Messages count rows from the start of the block."""
     try:
-        yield
+        with one_thread():  # Dask runs a task on each core.
+            return n_rows, job.function(Block(number, X, vectors))
     except ValueError as error:
-        raise ValueError(f"In block {block.number}: {error}") from error
+        # Messages count rows from the start of the block.
+        raise ValueError(f"In block {number}: {error}") from error
+
+
+def _rows_of(none: Any, *arguments: Any) -> Any:
+    n_rows, result = _apply(*arguments)
+    return result if n_rows else none

@@ -26,7 +26,7 @@ def open_source(X: Any, family: str, options: Options, class_weight: Any, **vect
     if family in CLASSIFICATIONS:
         _learn_classes(reader, source.blocks.total(_tally_classes), options, class_weight)
     elif family != "gaussian":
-        found = source.blocks.total(lambda block: tally(block.weights(), None))
+        found = source.blocks.total(tally)
         reader.facts |= weight_facts(require_weight(found).weights(options.weight_type))
     return source
 
@@ -50,7 +50,7 @@ def moment_problem(
 
 
 def _tally_classes(block: Block) -> Tally | None:
-    return tally(block.weights(), block.labels())
+    return tally(block, block.labels())
 
 
 def _learn_classes(

@@ -137,7 +137,7 @@ def _reweight(counts: Floats, part: Part) -> Part:
 
 def _summarize_sets(sets: Floats, part: Part) -> Any:
     moments = (least_squares_moments(_reweight(counts, part)) for counts in sets)
-    return tally(part.weight, None), tuple(moments)
+    return tally(part.block), tuple(moments)
 
 
 def _mix(moments: tuple[Moments | None, ...], counts: Floats) -> Any:

@@ -31,7 +31,7 @@ class MomentProblem(Problem):
 
 
 def summarize(part: Part) -> tuple[Tally | None, Moments | None]:
-    return tally(part.weight, None), least_squares_moments(part)
+    return tally(part.block), least_squares_moments(part)
 
 
 def _lower(level: float, part: Part) -> Part:

@@ -104,7 +104,7 @@ def column_moments(part: ArrayProblem, seed: int) -> Moments:
     """X's variances, and its covariances with two random variables, which tell twins apart."""
     weight, total = _shares(part.weight)
     noise = np.random.default_rng(seed).uniform(-1, 1, (2, len(weight)))
-    values = np.vstack([weight, noise * np.sqrt(weight / total)])
+    values = np.vstack([weight, noise * np.sqrt(weight * (weight.sum() / total))])
     shift, sums, squares = column_sums(make_design(part.X, weight), values)
     first = np.append(sums[0], values[1:].sum(axis=1))
     shift, squares, raw = (_pad(each) for each in (shift, squares, sums[1:]))
@@ -116,8 +116,9 @@ def _pad(values: Floats) -> Floats:
 
 
 def _shares(weight: Floats) -> tuple[Floats, float]:
+    """Weights of a size whose products cannot overflow, and their total."""
     total = float(weight.sum())
-    return weight / total, total
+    return weight if 1 <= total <= 1e12 else weight / total, total
 
 
 def _centre(

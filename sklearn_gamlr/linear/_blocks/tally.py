@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..._inputs import Floats
 from .._classes import require_few
 from .._weights import NO_WEIGHT, Weights, are_whole, interpret
+from .dask_blocks import Block
 
 
 @dataclass
@@ -38,8 +39,11 @@ class Tally:
         return Weights(self.totals / self.sizes, self.sizes, len(self.labels))
 
 
-def tally(weight: Floats, labels: NDArray[Any] | None) -> Tally | None:
-    if not weight.all():
+def tally(block: Block, labels: NDArray[Any] | None = None) -> Tally | None:
+    if labels is None and "sample_weight" not in block.vectors:
+        n_rows = block.X.shape[0]
+        return Tally(np.zeros(1), np.full(1, float(n_rows)), np.ones(1), n_rows, True)
+    if not (weight := block.weights()).all():
         weight, labels = weight[weight > 0], None if labels is None else labels[weight > 0]
     if not len(weight):
         return None
