@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import type_of_target
 from ._columns import Names, describe
 from ._frames import frame_values
 from ._solver.dense import KINDS
+from ._sparse import as_compressed
 
 Floats = NDArray[np.float64]
 # An array of any numeric type, or a CSR or CSC array.
@@ -27,7 +28,7 @@ def as_matrix(X: Any) -> Matrix:
     """
     if not isinstance(X, np.ndarray) and not sp.issparse(X):
         X = frame_values(X)
-    X = _as_compressed(X) if sp.issparse(X) else _as_dense(X)
+    X = _as_sparse(X) if sp.issparse(X) else _as_dense(X)
     if max(X.shape) > MOST_ROWS:
         raise ValueError(f"X has shape {X.shape}; rows and columns are limited to {MOST_ROWS:,}.")
     return X
@@ -48,33 +49,10 @@ def _as_dense(X: Any) -> Matrix:
     return np.require(X, requirements="A")
 
 
-def _as_compressed(X: Any) -> Matrix:
+def _as_sparse(X: Any) -> Matrix:
     if X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "biuf":
         X = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")
-    if X.format == "coo":
-        # Building it anew checks the indices; repeated entries must not add up in a small type.
-        X = sp.coo_array((X.data.astype(np.float64, copy=False), (X.row, X.col)), shape=X.shape)
-    if X.format not in ("csr", "csc"):
-        X = X.tocsc()
-    # check_format tidies the object it is called on, so it gets a new one with the same arrays.
-    container = sp.csr_array if X.format == "csr" else sp.csc_array
-    try:
-        X = container((X.data, X.indices, X.indptr), shape=X.shape)
-        X.check_format()
-    except ValueError as error:
-        raise ValueError(f"X is a malformed sparse matrix: {error}") from error
-    return X
-
-
-def as_sorted_columns(X: Matrix) -> Matrix:
-    """A sparse matrix as float64 CSC, with sorted rows and no repeated entries."""
-    columns = X.tocsc()
-    arrays = (columns.data.astype(np.float64, copy=False), columns.indices, columns.indptr)
-    columns = sp.csc_array(tuple(map(np.ascontiguousarray, arrays)), shape=X.shape)
-    if not columns.has_canonical_format:
-        columns = columns.copy() if X.format == "csc" else columns
-        columns.sum_duplicates()
-    return columns
+    return as_compressed(X)
 
 
 def densify(X: Matrix) -> Floats:

@@ -106,4 +106,4 @@ def test_matplotlib_is_needed_only_to_draw():
         "g.PathDisplay.from_estimator(g.GammaLassoRegressor().fit([[1], [2], [4]], [1, 3, 4]))"
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert 'pip install "sklearn_gamlr[plot]"' in result.stderr
+    assert "pip install matplotlib" in result.stderr

@@ -4,7 +4,15 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import FAMILIES, deviance, estimator, kkt_violations, make_data, random_problem
+from oracle import (
+    FAMILIES,
+    deviance,
+    estimator,
+    extended_problem,
+    kkt_violations,
+    make_data,
+    random_problem,
+)
 from scipy.special import gammainc
 from sklearn import config_context
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, lasso_path
@@ -31,6 +39,26 @@ def test_random_problems_are_solved_to_tol(seed):
         active = np.column_stack([active, np.ones((len(active), int(options["fit_intercept"])))])
         rank = np.linalg.matrix_rank(active / np.linalg.norm(active, axis=0)) if active.size else 0
         assert path.df[-1] == rank
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_random_problems_in_any_units_and_origins(seed):
+    """Powers of two, and values on a grid, make the move exact. The plain problem judges it."""
+    X, y, family, options = (extended_problem if seed % 2 else random_problem)(seed)
+    rng, X = np.random.default_rng([seed, 2]), sp.csr_array(X).toarray().astype(float)
+    X = np.round(X / (np.abs(X).max(axis=0) + 1e-300) * 1024) / 1024
+    scale = 2.0 ** rng.integers(-27, 31, X.shape[1])  # 1e-8 to 1e9
+    shift = rng.choice([-1, 0, 1], len(scale)) * 2.0 ** rng.integers(-10, 31, len(scale))
+    shift *= options["fit_intercept"]
+    options |= {"standardize": True}
+    layout = [np.asarray, np.asfortranarray, sp.csr_array][seed // 6 % 3]
+    grid = {"family": family, "alphas": 20, "min_alpha_ratio": 0.01}
+    scaled = gamma_lasso_path(layout(X * scale), y, **grid, **options)
+    moved = gamma_lasso_path(layout((X + shift) * scale), y, **grid, **options)
+    assert_allclose(moved.alphas, scaled.alphas, rtol=1e-6)
+    assert_allclose(moved.deviance, scaled.deviance, atol=1e-3 * scaled.null_deviance)
+    if scaled.alphas[0] > 0:
+        assert kkt_violations(scaled, X * scale, y, **options).max() <= 1e-4
 
 
 @pytest.mark.parametrize("seed", [6427, 21995])

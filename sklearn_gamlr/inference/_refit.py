@@ -9,7 +9,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from .._inputs import as_matrix, as_sorted_columns
+from .._inputs import as_matrix
+from .._sparse import as_sorted_columns
 from ..linear._base import BaseGammaLasso
 from ..linear._cv import GammaLassoCV
 from ..linear._grid import run_up

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._inputs import Floats, as_labels
+from .._sparse import as_compressed
 from ..linear._classes import class_factors
 from ..linear._weights import AMBIGUOUS, check_weights
 from ..preprocessing._table import read_table
@@ -81,4 +82,4 @@ def repeat_rows(model: Any, weight: Any, *data: Any) -> tuple[Any, ...]:
 
 
 def take_rows(X: Any, rows: Any) -> Any:
-    return X.tocsr()[rows] if sp.issparse(X) else read_table(X).select(rows).X
+    return as_compressed(X).tocsr()[rows] if sp.issparse(X) else read_table(X).select(rows).X

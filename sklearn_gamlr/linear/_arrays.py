@@ -13,7 +13,6 @@ from .._inputs import (
     Matrix,
     as_labels,
     as_matrix,
-    as_sorted_columns,
     as_table,
     as_vector,
     column_values,
@@ -22,6 +21,7 @@ from .._inputs import (
 )
 from .._solver.loss import Loss
 from .._solver.runtime import Runtime
+from .._sparse import as_sorted_columns
 from ._classes import encode
 from ._families import CLASSIFICATIONS
 from ._loss import SharedGram, array_loss

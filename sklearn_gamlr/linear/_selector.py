@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._inputs import Floats, is_labels
 from .._public import public
+from .._sparse import require_sound
 from ._classifier import GammaLassoClassifier
 from ._docs import shared_docs
 from ._options import CRITERIA, invalid, is_count, require_choice
@@ -132,6 +133,16 @@ class AICcSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             raise invalid("min_features", "a whole number of at least 0", least)
         if not (most is None or is_count(most, max(least, 1))):
             raise invalid("max_features", "None, or a count of at least 1 and min_features", most)
+
+    def transform(self, X: Any) -> Any:
+        """Keep the selected columns of X."""
+        require_sound(X)
+        return super().transform(X)
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Put columns of zeros where ``transform`` dropped any."""
+        require_sound(X)
+        return super().inverse_transform(X)
 
     @shared_docs
     def predict(self, X: Any, offset: Any = None) -> NDArray[Any]:

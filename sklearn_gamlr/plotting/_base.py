@@ -18,7 +18,7 @@ def get_axes(ax: Any) -> Any:
         import matplotlib.pyplot as plt
     except ImportError as error:
         raise ImportError(
-            'Plots need matplotlib. Install it with: pip install "sklearn_gamlr[plot]"'
+            'Plots need the "plot" extra, which is matplotlib. Run: pip install matplotlib'
         ) from error
     return plt.subplots(layout="constrained")[1]
 

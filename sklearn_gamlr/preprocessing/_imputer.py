@@ -1,6 +1,7 @@
 """Gaps and factors, as the book's naref and sparse model matrix treat them."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -150,10 +151,22 @@ class NARefImputer(TableTransformer):
         self.has_gaps_ = np.zeros(table.n_columns, bool)
         self.has_gaps_[numeric] = n_missing > 0
         self.categories_, self._empty = categories, numeric[n_observed == 0].tolist()
-        self._places = {j: {v: k for k, v in enumerate(each)} for j, each in categories.items()}
+        self._index_levels()
         self._require_distinct_names(input_names(table.names, table.n_columns))
         self._remember_columns(table)
         return numbers
+
+    def _index_levels(self) -> None:
+        self._places = {j: dict(zip(each, count())) for j, each in self.categories_.items()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        # skops would turn the key False into True.
+        return {key: value for key, value in super().__getstate__().items() if key != "_places"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "categories_" in state:
+            self._index_levels()
 
     def _check_parameters(self) -> None:
         as_number("pzero", self.pzero, "a number from 0 to 1", lambda x: 0 <= x <= 1)

@@ -1,7 +1,8 @@
 """Lags, a trend and seasons, for time series and panels."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -168,6 +169,13 @@ class LagFeaturizer(TableTransformer):
         self._remember_columns(table)
         return located
 
+    def __getstate__(self) -> dict[str, Any]:
+        # skops cannot store tuples as keys, and their order implies the codes.
+        return _with_group_codes(super().__getstate__(), list)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(_with_group_codes(state, lambda keys: dict(zip(keys, count()))))
+
     def _plan(self, table: Table) -> Timeline:
         """Work out from the parameters what each column is."""
         require_flag("trend", self.trend)
@@ -285,6 +293,12 @@ def require_dense(table: Table) -> Table:
     if sp.issparse(table.X):
         raise TypeError("Lags need a dense array or a data frame, but X is a sparse matrix.")
     return table
+
+
+def _with_group_codes(state: dict[str, Any], convert: Callable[[Any], Any]) -> dict[str, Any]:
+    if (timeline := state.get("_timeline")) is None:
+        return state
+    return state | {"_timeline": timeline | {"group_codes": convert(timeline["group_codes"])}}
 
 
 def _as_lags(given: Any) -> list[int]:

@@ -12,7 +12,8 @@ from sklearn.utils import check_array
 
 from .._columns import Names, describe, locate, locate_all, names_of
 from .._frames import frame_values
-from .._inputs import Floats, Matrix, as_matrix, as_sorted_columns, column_values, densify, unmask
+from .._inputs import Floats, Matrix, as_matrix, column_values, densify, unmask
+from .._sparse import as_sorted_columns
 from ._factor import Factor, array_factor, make_factor
 
 NUMERIC = ("number", "boolean")
