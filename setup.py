@@ -7,7 +7,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 if sys.platform == "win32":
-    compile_args, link_args = ["/O2"], []
+    compile_args, link_args = ["/O2", "/std:c++17"], []
 else:
     link_args = ["-pthread"]
     compile_args = ["-std=c++17", "-O3", "-g0", "-fno-math-errno", *link_args]
@@ -33,7 +33,7 @@ setup(
         build_dir="build",
         compiler_directives={
             "language_level": 3,
-            "boundscheck": False,
+            "boundscheck": "SKLEARN_GAMLR_BOUNDS_CHECKS" in os.environ,
             "wraparound": False,
             "cdivision": True,
             "initializedcheck": False,

@@ -14,6 +14,7 @@ from timing import best_of, print_header, print_row
 from sklearn_gamlr import GammaLassoClassifier, GammaLassoCV, GammaLassoRegressor
 
 WORKERS, WORKER_BYTES, BLOCK_BYTES = 2, 600e6, 20e6
+PATIENCE = 60  # seconds, after which dask-glm is given no more of its ten alphas
 
 
 def make_block(seed, shape, block_id):
@@ -99,7 +100,7 @@ def against_dask_glm(client, seed):
 
     X, y = held(client, 200_000, 100, "binomial", seed)
     model = GammaLassoClassifier(fit_intercept=False)
-    seconds, path = best_of(lambda: model.fit(X, y).path_, 10, 2)
+    seconds, _ = best_of(lambda: model.fit(X, y), 10, 2)
     path, rows, labels = model.path_, X.compute(), y.compute()
     picks = np.linspace(0, len(path.alphas) - 1, 11).astype(int)[1:]
 
@@ -112,13 +113,18 @@ def against_dask_glm(client, seed):
     print_header("Logistic, 200,000 x 100", "Alphas", "Seconds", "Objective over ours, at most")
     print_row("Ours", str(len(path.alphas)), f"{seconds:.1f}", "")
     for solver in (proximal_grad, admm):
-        start = time.perf_counter()
-        coefs = [solver(X, y, "l1", lamduh=len(rows) * path.alphas[each]) for each in picks]
-        seconds, gaps = time.perf_counter() - start, []
-        for coef, each in zip(coefs, picks, strict=True):
+        seconds, gaps = 0, []
+        for each in picks:
+            if seconds > PATIENCE:
+                break
+            start = time.perf_counter()
+            coef = solver(X, y, "l1", lamduh=len(rows) * path.alphas[each])
+            seconds += time.perf_counter() - start
             ours, alpha = path.coefs[[each]].toarray()[0], path.alphas[each]
             gaps.append(objective(np.asarray(coef), alpha) - objective(ours, alpha))
-        print_row(f"dask-glm, {solver.__name__}", "10", f"{seconds:.1f}", f"{max(gaps):.1e}")
+        print_row(
+            f"dask-glm, {solver.__name__}", str(len(gaps)), f"{seconds:.1f}", f"{max(gaps):.1e}"
+        )
 
 
 if __name__ == "__main__":
@@ -130,6 +136,7 @@ if __name__ == "__main__":
     for name in args.names:
         limit = WORKER_BYTES if name == "beyond" else None
         options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        options["silence_logs"] = "ERROR"
         with (
             LocalCluster(n_workers=WORKERS, memory_limit=limit, **options) as cluster,
             Client(cluster) as client,

@@ -1,6 +1,10 @@
-"""Which measurements, and which of their interactions, predict the course of diabetes?
+"""
+A first model
+=============
 
-The data come with scikit-learn, so nothing is downloaded.
+Which measurements, and which of their interactions, predict the course of diabetes?
+
+The data come with scikit-learn, so nothing is downloaded, and no extra is needed.
 """
 
 from sklearn.datasets import load_diabetes

@@ -1,6 +1,9 @@
-"""Draw the path, the criteria and the cross-validation curve for the diabetes data."""
+"""
+The path, the criteria and cross-validation
+===========================================
 
-from pathlib import Path
+The three plots, for the diabetes data.
+"""
 
 import matplotlib.pyplot as plt
 from sklearn.datasets import load_diabetes
@@ -13,4 +16,4 @@ figure, (left, middle, right) = plt.subplots(1, 3, figsize=(12, 3.8), layout="co
 PathDisplay.from_estimator(model, n_labels=5, ax=left)
 CriterionDisplay.from_estimator(model, ax=middle)
 CVDisplay.from_estimator(model, ax=right)
-figure.savefig(Path(__file__).parents[1] / "plots.png", dpi=90)
+plt.show()

@@ -62,7 +62,7 @@ class DoubleML(TableEstimator):
         The shares of y's and the treatment's variance that the controls predict.
     n_features_in_ : int
         The number of columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if they were all strings.
 
     Examples

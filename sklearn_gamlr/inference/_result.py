@@ -23,7 +23,7 @@ class BootstrapResult:
         "bayesian" or "parametric".
     estimate : ndarray
         The statistic of the model that was fitted to the data.
-    draws : ndarray of shape (n_draws, *estimate.shape)
+    draws : ndarray of shape (n_draws, ...)
         The statistic of each refit.
     source : ndarray
         The statistic of the model that generated the draws: the estimate or, for parametric
@@ -61,7 +61,7 @@ class BootstrapResult:
 
         Returns
         -------
-        bounds : ndarray of shape (2, *estimate.shape)
+        bounds : ndarray of shape (2, ...)
             The lower bounds, and the upper.
         """
         return np.quantile(self._values(method), tails(level), axis=0)

@@ -122,7 +122,7 @@ DOCS = {
             Its nugget, and the variance of its spatial signal, which is NaN if fitted locally.
         n_features_in_ : int
             The number of columns seen in ``fit``.
-        feature_names_in_ : ndarray of shape (n_features_in_,)
+        feature_names_in_ : ndarray of shape (n_features,)
             Their names, if they were all strings.
     """,
     "attributes": """
@@ -140,7 +140,7 @@ DOCS = {
             The most Newton steps that any segment took, and at least 1.
         n_features_in_ : int
             The number of columns seen in ``fit``.
-        feature_names_in_ : ndarray of shape (n_features_in_,)
+        feature_names_in_ : ndarray of shape (n_features,)
             Their names, if they were all strings.
     """,
 }

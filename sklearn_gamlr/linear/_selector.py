@@ -61,7 +61,7 @@ class AICcSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         A classifier's labels.
     n_features_in_ : int
         The number of columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if they were all strings.
 
     Examples

@@ -45,7 +45,7 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
         The fitted clones. The featurizer holds the training history.
     n_features_in_ : int
         The number of columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if they were all strings.
 
     Examples

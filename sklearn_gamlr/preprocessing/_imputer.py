@@ -48,16 +48,16 @@ class NARefImputer(TableTransformer):
 
     Attributes
     ----------
-    fill_values_ : ndarray of shape (n_features_in_,)
+    fill_values_ : ndarray of shape (n_features,)
         Each numeric column's fill, which also serves gaps that first appear later. It is NaN
         for a factor.
-    has_gaps_ : ndarray of shape (n_features_in_,)
+    has_gaps_ : ndarray of shape (n_features,)
         True for each column that has a ``.miss`` indicator.
     categories_ : dict
         Each factor's sorted levels, by its position.
     n_features_in_ : int
         The number of columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if they were all strings.
 
     Examples

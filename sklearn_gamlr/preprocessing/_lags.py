@@ -66,7 +66,7 @@ class LagFeaturizer(TableTransformer):
         The period. It is None if an array's column 0 did not look like a time grid.
     n_features_in_ : int
         The number of columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if they were all strings.
 
     Notes

@@ -1,7 +1,12 @@
-"""The book's telemarketing study: how a call's length changes the odds of a sale."""
+"""
+Telemarketing: the length of a call
+===================================
 
-from pathlib import Path
+Who subscribes to a bank's term deposit? The model has every level, every pairwise interaction, and
+the square of the call's length.
+"""
 
+import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline, make_union
@@ -18,7 +23,13 @@ square = FunctionTransformer(np.square, feature_names_out="one-to-one")
 features = make_union(pairs, make_column_transformer((square, ["durmin"])))
 model = make_pipeline(features, GammaLassoClassifier(min_alpha_ratio=0.01))
 
-names = features.fit(X).get_feature_names_out().tolist()
+names = model.fit(X, y)[0].get_feature_names_out().tolist()
+print(model[-1].summary([name.split("__")[-1] for name in names[:-1]] + ["durmin^2"], max_rows=8))
+
+# %%
+# The parametric bootstrap simulates new responses, and its basic interval corrects some of the
+# lasso's shrinkage.
+
 columns = [names.index("pipeline__durmin"), -1]
 minutes = np.linspace(0, 30, 61)
 
@@ -32,4 +43,4 @@ def effect(fitted):
 result = bootstrap(model, X, y, statistic=effect, method="parametric", random_state=0, n_jobs=-1)
 ax = result.plot(method="basic", x=minutes)
 ax.set(xlabel="Length of the call, in minutes", ylabel="Change in the log odds of a sale")
-ax.figure.savefig(Path(__file__).parents[1] / "duration.png", dpi=90)
+plt.show()
