@@ -16,8 +16,7 @@ def frame_values(X: Any) -> Any:
         return _pandas_values(X)
     if is_polars_dataframe(X) and all(dtype.is_float() for dtype in X.dtypes):
         return X.to_numpy()
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    if not isinstance(frame, nw.DataFrame):
+    if (frame := eager_frame(X)) is None:
         return X
     schema = frame.schema
     for name, dtype in schema.items():
@@ -26,6 +25,16 @@ def frame_values(X: Any) -> Any:
     if not all(dtype.is_float() for dtype in schema.values()):
         frame = frame.select(nw.all().cast(nw.Float64))
     return frame.to_numpy()
+
+
+def eager_frame(X: Any) -> Any:
+    """X as a narwhals frame, or None if it is no kind of table."""
+    if isinstance(X, dict):
+        raise TypeError("X is a dict. Make a pandas or Polars DataFrame of it first.")
+    frame = X if isinstance(X, np.ndarray) else nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame. Collect it first.")
+    return frame if isinstance(frame, nw.DataFrame) else None
 
 
 def _pandas_values(frame: Any) -> Any:

@@ -256,11 +256,21 @@ def test_prediction_errors_come_at_once():
         model.predict(da.from_array(X))
 
 
+def test_a_frame_may_hold_the_classes_offsets():
+    X, y = make_data("multinomial")
+    model, offset = GammaLassoClassifier(**TIGHT), X[:, 5:9] / 4
+    actual = clone(model).fit(da.from_array(X, 70), y, offset=dd.from_array(offset, 90))
+    assert_same_fit(actual, model.fit(X, y, offset=offset))
+
+
 @pytest.mark.parametrize("search", ["path", "forward"])
 def test_selector(search):
     X, y = make_data("gaussian")
     model = AICcSelector(search=search)
-    assert_array_equal(clone(model).fit(da.from_array(X, 70), y).order_, model.fit(X, y).order_)
+    for lazy in (da.from_array(X, 70), dd.from_array(X, 70)):
+        actual = clone(model).fit(lazy, y)
+        assert_array_equal(actual.order_, model.fit(X, y).order_)
+        assert_array_equal(actual.transform(lazy).compute(), model.transform(X))
 
 
 @pytest.mark.parametrize("method", ["bayesian", "parametric"])

@@ -254,6 +254,12 @@ def test_invalid_class_weight(value):
         GammaLassoClassifier(class_weight=value).fit(*make_data("binomial"))
 
 
+@pytest.mark.parametrize(("kind", "message"), [(dict, "is a dict"), (pl.LazyFrame, "Collect it")])
+def test_tables_that_are_not_yet_frames(kind, message):
+    with pytest.raises(TypeError, match=message):
+        GammaLassoRegressor().fit(kind({"a": [1.0, 2, 3]}), [1, 2, 3])
+
+
 def test_bad_column_names():
     X, y = make_data("gaussian")
     with pytest.raises(ValueError, match=r"'prices', which is not in X. Did you mean 'price'"):

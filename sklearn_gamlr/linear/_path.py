@@ -165,7 +165,7 @@ class GammaLassoPath:
         require_finite(X, names)
         eta = np.empty((X.shape[0], self._n_outputs, len(self.alphas)))
         for rows, part in path_product(X, self.coefs):
-            eta[rows] = part.swapaxes(0, 1) + self.intercepts.T
+            np.add(part.swapaxes(0, 1), self.intercepts.T, out=eta[rows])
         eta = eta if self._n_outputs > 1 else eta[:, 0]
         eta = add_offset(eta, offset, self._needs_offset, self.classes)
         return eta if link else get_family(self.family).mean(eta)

@@ -32,7 +32,7 @@ def product(X: Any, coef: Floats, names: Names, model: str) -> Floats:
 def path_product(X: Matrix, coefs: sp.csr_array, rows: Any = None) -> Iterator[tuple[Any, Floats]]:
     """X times many models' coefficients, some of its `rows` at a time.
 
-    Yields those rows, and an array of outputs x rows x models.
+    Yields those rows, as a slice if none were given, and an array of outputs x rows x models.
     """
     n_models, n_columns = coefs.shape[0], X.shape[1]
     owners, columns = np.divmod(coefs.indices, n_columns)
@@ -43,16 +43,18 @@ def path_product(X: Matrix, coefs: sp.csr_array, rows: Any = None) -> Iterator[t
     models = np.repeat(np.arange(n_models), np.diff(coefs.indptr))
     dense[owners, (is_used.cumsum() - 1)[columns], models] = coefs.data
 
-    rows = np.arange(X.shape[0]) if rows is None else rows
     width = len(dense) * n_models
     if sp.issparse(X):
         X = X[:, used].tocsr()
     else:
         width += len(used)
     step = CHUNK // width + 1
-    for start in range(0, len(rows), step):
-        part = rows[start : start + step]
-        values = X[part] if X.shape[1] == len(used) else X[np.ix_(part, used)]
+    for start in range(0, X.shape[0] if rows is None else len(rows), step):
+        part = slice(start, start + step) if rows is None else rows[start : start + step]
+        if X.shape[1] == len(used):
+            values = X[part]
+        else:
+            values = X[part, used] if rows is None else X[np.ix_(part, used)]
         etas = [values @ each for each in dense]
         yield part, np.stack(etas) if len(etas) > 1 else etas[0][np.newaxis]
 

@@ -13,9 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 from .._inputs import Floats, is_labels
 from .._public import public
 from .._sparse import require_sound
+from ._blocks.dask_blocks import is_dask
 from ._classifier import GammaLassoClassifier
 from ._docs import shared_docs
 from ._options import CRITERIA, invalid, is_count, require_choice
+from ._predict import require_width
 from ._regressor import GammaLassoRegressor
 from ._selection import Selection
 from ._summary import Summary
@@ -135,7 +137,11 @@ class AICcSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             raise invalid("max_features", "None, or a count of at least 1 and min_features", most)
 
     def transform(self, X: Any) -> Any:
-        """Keep the selected columns of X."""
+        """Keep the selected columns of X. A Dask X stays lazy."""
+        if is_dask(X):
+            self._model()._check_names(X)
+            require_width(X, self.n_features_in_, type(self).__name__)
+            return getattr(X, "iloc", X)[:, self.get_support(indices=True).tolist()]
         require_sound(X)
         return super().transform(X)
 

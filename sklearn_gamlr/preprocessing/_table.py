@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from .._columns import Names, describe, locate, locate_all, names_of
-from .._frames import frame_values
+from .._frames import eager_frame, frame_values
 from .._inputs import Floats, Matrix, as_matrix, column_values, densify, unmask
 from .._sparse import as_sorted_columns
 from ._factor import Factor, array_factor, make_factor
@@ -26,10 +26,7 @@ def read_table(X: Any) -> "Table":
         return PandasTable(X)
     if sp.issparse(X):
         return ArrayTable(as_sorted_columns(as_matrix(X)))
-    frame = X if isinstance(X, np.ndarray) else nw.from_native(X, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
-        raise TypeError("X is a lazy frame. Collect it first.")
-    if isinstance(frame, nw.DataFrame):
+    if eager_frame(X) is not None:
         return FrameTable(X)
     return ArrayTable(check_array(unmask(X), dtype=None, ensure_all_finite=False, input_name="X"))
 
@@ -233,15 +230,18 @@ class PandasTable(FrameTable):
     def _factor(self, position: int) -> Factor:
         column = self.X[self.X.columns[position]] if self._has_keys else self.X.iloc[:, position]
         codes, values = column.array.factorize()
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+            values = np.asarray(values)  # Its tolist gives plain numbers, and pandas' does not.
         if column.dtype.name.startswith("dictionary"):  # Arrow lists unused levels too.
             used, codes = np.unique(np.append(codes, -1), return_inverse=True)
             codes, values = codes[:-1] - 1, values[used[1:]]
         factor = make_factor(codes, values)
         if self.types[position] == "category" and "other" in factor.kinds():
-            return Factor(
-                factor.codes, [str(level) for level in factor.levels]
-            )  # such as intervals
+            return Factor(factor.codes, list(map(str, factor.levels)))  # such as intervals
         return factor
+
+    def select(self, rows: NDArray[np.intp]) -> Table:
+        return PandasTable(self.X.take(rows))
 
     def replace(self, columns: dict[int, Floats]) -> Any:
         # A forecast does this at every step, and setting columns one by one takes far longer.

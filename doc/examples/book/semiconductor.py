@@ -49,7 +49,7 @@ def r2(model, X, y):
 
 # %%
 # Every choice, the selection of signals included, is made again inside each fold. The forward
-# search stops by BIC, since by AIC it goes on until it has nearly separated the classes.
+# search stops by BIC. By AIC it would keep 62 signals.
 
 held_out = pd.DataFrame(
     {name: r2(model, X[test], y[test]) for name, model in fit_all(X[train], y[train]).items()}
