@@ -267,7 +267,7 @@ def test_a_frame_may_hold_the_classes_offsets():
 def test_selector(search):
     X, y = make_data("gaussian")
     model = AICcSelector(search=search)
-    for lazy in (da.from_array(X, 70), dd.from_array(X, 70)):
+    for lazy in (da.from_array(X, 70), dd.from_pandas(pd.DataFrame(X), 3)):
         actual = clone(model).fit(lazy, y)
         assert_array_equal(actual.order_, model.fit(X, y).order_)
         assert_array_equal(actual.transform(lazy).compute(), model.transform(X))

@@ -50,7 +50,7 @@ def path_product(X: Matrix, coefs: sp.csr_array, rows: Any = None) -> Iterator[t
         width += len(used)
     step = CHUNK // width + 1
     for start in range(0, X.shape[0] if rows is None else len(rows), step):
-        part = slice(start, start + step) if rows is None else rows[start : start + step]
+        part: Any = slice(start, start + step) if rows is None else rows[start : start + step]
         if X.shape[1] == len(used):
             values = X[part]
         else:
