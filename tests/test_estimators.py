@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import ALL_FAMILIES, FAMILIES, estimator, make_data
 from sklearn.base import clone, is_classifier
@@ -55,7 +56,15 @@ MODELS = [
 @pytest.mark.filterwarnings("ignore:Unpenalized columns separate")  # a forward search's may
 @pytest.mark.parametrize("model", [*MODELS, GammaLassoClassifier(l1_ratio=0.5)], ids=repr)
 def test_check_estimator(model):
-    assert {result["status"] for result in check_estimator(model)} == {"passed"}
+    failed = {
+        r["check_name"] for r in check_estimator(model, on_fail=None) if r["status"] != "passed"
+    }
+    if sklearn.__version__.startswith("1.6.") and getattr(model, "family", "") == "binomial":
+        # That release makes y binary separately for its two fits, and so swaps the classes.
+        failed -= {
+            f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")
+        }
+    assert not failed
     checks.check_dataframe_column_names_consistency("model", model)
 
 

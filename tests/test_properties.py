@@ -12,6 +12,7 @@ from oracle import (
     kkt_violations,
     make_data,
     random_problem,
+    respond,
 )
 from scipy.special import gammainc
 from sklearn import config_context
@@ -59,6 +60,18 @@ def test_random_problems_in_any_units_and_origins(seed):
     assert_allclose(moved.deviance, scaled.deviance, atol=1e-3 * scaled.null_deviance)
     if scaled.alphas[0] > 0:
         assert kkt_violations(scaled, X * scale, y, **options).max() <= 1e-4
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_rare_and_collinear_dummies_that_separate_the_classes(seed):
+    rng, family = np.random.default_rng(seed), FAMILIES[1 + seed % 2]
+    levels = np.minimum(rng.zipf(1.5, (600, 3)), 40) + 41 * np.arange(3)
+    levels[:, 2] = levels[:, 0] // 2 + 82  # nested in the first factor
+    X = sp.csr_array((np.ones(1800), levels.ravel(), 3 * np.arange(601)))
+    y = respond(rng, X @ rng.normal(0, 2, X.shape[1]) - 1, family)
+    options = {"gamma": [0, 1, 10][seed // 2 % 3], "sample_weight": rng.integers(4, size=600)}
+    path = gamma_lasso_path(X, y, family=family, min_alpha_ratio=1e-3, **options)
+    assert kkt_violations(path, X, y, **options).max() <= 1e-4
 
 
 @pytest.mark.parametrize("seed", [6427, 21995])

@@ -15,6 +15,7 @@ cdef struct Block:
 
 cdef void scatter(Block x, const double* coef, double* eta) noexcept nogil
 cdef void gather(Block x, const double* residual, double* score) noexcept nogil
+cdef void gather_squares(Block x, const double* rows, double* squares) noexcept nogil
 cdef void add_squares(Block x, const double* residual, double* squares) noexcept nogil
 cdef void add_sums(Block x, GramPart* part) noexcept nogil
 cdef void add_by_lanes(Block x, int n_rows, GramPart* part, double* scratch) noexcept nogil

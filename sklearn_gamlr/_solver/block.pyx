@@ -15,6 +15,11 @@ cdef void gather(Block x, const double* residual, double* score) noexcept nogil:
     gather_lanes(x, residual, score)
 
 
+cdef void gather_squares(Block x, const double* rows, double* squares) noexcept nogil:
+    """squares += (X * X)' rows, by lane."""
+    square_lanes(x, rows, squares)
+
+
 cdef inline int column_at(const Block* x, int position) noexcept nogil:
     return position if x.columns == NULL else x.columns[position]
 
@@ -65,6 +70,23 @@ cdef vectorized gather_lanes(Block x, const double* residual, double* score) noe
             at += 2
         for k in range(LANES):
             score[position * LANES + k] += total[k] + other[k]
+
+
+cdef vectorized square_lanes(Block x, const double* rows, double* squares) noexcept nogil:
+    cdef double[LANES] total
+    cdef double value
+    cdef const double* row
+    cdef Py_ssize_t at, position, j, k
+    for position in range(x.first, x.last):
+        j = column_at(&x, position)
+        for k in range(LANES):
+            total[k] = squares[position * LANES + k]
+        for at in range(x.start[j], x.stop[j]):
+            value, row = x.values[at] - x.shift[j], rows + (x.rows[at] - x.first_row) * LANES
+            for k in range(LANES):
+                total[k] += value * value * row[k]
+        for k in range(LANES):
+            squares[position * LANES + k] = total[k]
 
 
 cdef void add_squares(Block x, const double* residual, double* squares) noexcept nogil:

@@ -11,6 +11,7 @@ cdef class Descent:
     cdef Quadratic model
     cdef Conditions conditions
     cdef vector[double] threshold, ridge, tolerance     # of the damped model
+    cdef vector[double] stretch     # scales each row and column of the Hessian
     cdef double damping, factored_ridge
     cdef int sweeps
 

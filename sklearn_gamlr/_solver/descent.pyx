@@ -30,15 +30,14 @@ cdef class Descent:
         """Move a point to the minimum of the model about it, and predict its scores there.
 
         Coefficients that disagree with `signs`, if given, start from zero. `damping`
-        multiplies the Hessian, and `precision` the tolerances. Sweeps may stop sooner, once
-        violations fall by the factor `forcing`. After `patience` of them, the Gram form
-        turns to Newton steps.
+        multiplies the Hessian, `stretch` its rows and columns, and `precision` the tolerances.
+        Sweeps may stop sooner, once violations fall by the factor `forcing`. After `patience`
+        of them, the Gram form turns to Newton steps.
         """
         cdef int j, size = self.model.size
         cdef bint exact
-        cdef double worst, goal, intercept_score = point.intercept_score / damping
+        cdef double worst, goal, shrink, intercept_score = point.intercept_score / damping
         self.coef, self.damping = point.coef.data(), damping
-        self.start.assign(point.coef.begin(), point.coef.end())
         cdef double floor = 0.5 * self.conditions.floor(point)
         self.threshold.resize(size)
         self.ridge.resize(size)
@@ -47,12 +46,16 @@ cdef class Descent:
         self.seen.resize(size)
         self.history.resize(0 if self.model.can_solve else (MEMORY + 1) * size)
         for j in range(size):
-            self.model.score[j] = (
-                point.score[j] / damping - self.model.coupling[j] * intercept_score
+            # In terms of stretched coefficients the Hessian, and so its factor, is unchanged.
+            shrink = 1 / (damping * self.stretch[j])
+            self.coef[j] *= self.stretch[j]
+            self.model.score[j] = shrink * (
+                point.score[j] - self.model.coupling[j] * point.intercept_score
             )
-            self.threshold[j] = self.conditions.threshold[j] / damping
+            self.threshold[j] = shrink * self.conditions.threshold[j]
             self.ridge[j] = self.conditions.ridge[j] / damping
-            self.tolerance[j] = max(precision * self.conditions.tolerance[j], floor) / damping
+            self.tolerance[j] = shrink * max(precision * self.conditions.tolerance[j], floor)
+        self.start.assign(point.coef.begin(), point.coef.end())
         self.model.begin()
         goal = max(forcing * self.first_violation(), 1.0)
         for j in self.model.order:
@@ -85,8 +88,10 @@ cdef class Descent:
         point.intercept += intercept_score / self.model.loss.curvature
         point.intercept_score = 0
         for j in range(size):
-            point.intercept -= self.model.coupling[j] * (self.coef[j] - self.start[j])
-            point.score[j] = damping * self.seen[j]
+            shrink = 1 / self.stretch[j]
+            point.intercept -= self.model.coupling[j] * shrink * (self.coef[j] - self.start[j])
+            self.coef[j] *= shrink
+            point.score[j] = damping * self.stretch[j] * self.seen[j]
         return 0
 
     cdef double first_violation(self) noexcept nogil:

@@ -25,6 +25,7 @@ cdef class Design:
     cdef int block_rows, n_blocks
     cdef vector[double] shift
     cdef vector[int] working
+    cdef vector[int] rare   # positions of the working columns that have few entries
 
     # For each storage to implement.
     cdef int select(self, const vector[int]& columns, int first) except -1 nogil
@@ -37,6 +38,7 @@ cdef class Design:
                        double* scratch) noexcept nogil
     cdef void score(self, int block, Span span, const double* residual, double* score,
                     double* squares, double* scratch) noexcept nogil
+    cdef void square_rare(self, int block, const double* rows, double* squares) noexcept nogil
     cdef int column_share(self, int thread, int n_threads) noexcept nogil
     cdef void gram_block(self, int block, GramPart* part, double* scratch) noexcept nogil
     cdef int prepare_sweeps(self) except -1 nogil

@@ -51,6 +51,9 @@ cdef class Design:
                     double* squares, double* scratch) noexcept nogil:
         """score += X' residual, by lane. If given, squares += (X * X)' residual's lane 0."""
 
+    cdef void square_rare(self, int block, const double* rows, double* squares) noexcept nogil:
+        """squares += (X * X)' rows, by lane, for the `rare` columns. A design may have none."""
+
     cdef int column_share(self, int thread, int n_threads) noexcept nogil:
         """The column at which a thread's share of a pass over everything starts."""
         return share(self.n_columns, thread, n_threads)

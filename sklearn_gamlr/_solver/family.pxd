@@ -6,6 +6,8 @@ cdef class Family:
     cdef void evaluate(self, int n_rows, const double* y, const double* weight, double* eta,
                        double* deviance, double* pearson) noexcept nogil
     cdef void curvature(self, int n_rows, const double* y, double* eta) noexcept nogil
+    cdef void residual_curvature(self, int n_rows, const double* y, const double* weight,
+                                 double least, double* rows) noexcept nogil
 
 
 cdef inline double least_curvature() noexcept nogil:

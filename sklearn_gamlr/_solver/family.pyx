@@ -5,6 +5,7 @@ from scipy.special import expit, logit
 
 cimport cython
 from libc.math cimport fabs
+from libcpp.algorithm cimport fill
 
 from .simd cimport LANES, fast_exp, fast_log1p, vectorized
 
@@ -30,6 +31,11 @@ cdef class Family:
 
     cdef void curvature(self, int n_rows, const double* y, double* eta) noexcept nogil:
         """Replace eta, one number a row, by the variance there."""
+
+    cdef void residual_curvature(self, int n_rows, const double* y, const double* weight,
+                                 double least, double* rows) noexcept nogil:
+        """Replace `evaluate`'s result by weight * max(variance, least). It only saves steps."""
+        fill(rows, rows + <Py_ssize_t> n_rows * LANES, 0.0)
 
     def mean(self, eta):
         """The inverse link."""
@@ -145,6 +151,10 @@ cdef class Binomial(Family):
     cdef void curvature(self, int n_rows, const double* y, double* eta) noexcept nogil:
         binomial_curvature(n_rows, y, eta)
 
+    cdef void residual_curvature(self, int n_rows, const double* y, const double* weight,
+                                 double least, double* rows) noexcept nogil:
+        binomial_variance(n_rows, weight, least, rows)
+
     def mean(self, eta):
         return expit(eta)
 
@@ -188,6 +198,17 @@ cdef vectorized binomial_curvature(int n_rows, const double* y, double* eta) noe
         eta[i] = wrong * max(1 - wrong, least_curvature())
 
 
+cdef vectorized binomial_variance(Py_ssize_t n_rows, const double* weight, double least,
+                                  double* rows) noexcept nogil:
+    cdef double wrong, inverse, floor
+    cdef Py_ssize_t i, k
+    for i in range(n_rows):
+        inverse, floor = 1 / (weight[i] + 1e-300), least * weight[i]
+        for k in range(LANES):
+            wrong = fabs(rows[i * LANES + k])
+            rows[i * LANES + k] = max(wrong * max(1 - wrong * inverse, least_curvature()), floor)
+
+
 @cython.final
 cdef class Poisson(Family):
 
@@ -204,6 +225,10 @@ cdef class Poisson(Family):
 
     cdef void curvature(self, int n_rows, const double* y, double* eta) noexcept nogil:
         poisson_curvature(n_rows, y, eta)
+
+    cdef void residual_curvature(self, int n_rows, const double* y, const double* weight,
+                                 double least, double* rows) noexcept nogil:
+        poisson_variance(n_rows, y, weight, least, rows)
 
     def mean(self, eta):
         return np.exp(eta)
@@ -251,3 +276,13 @@ cdef vectorized poisson_curvature(int n_rows, const double* y, double* eta) noex
     cdef int i
     for i in range(n_rows):
         eta[i] = max(bounded_exp(eta[i]), least_curvature() * y[i])
+
+
+cdef vectorized poisson_variance(Py_ssize_t n_rows, const double* y, const double* weight,
+                                 double least, double* rows) noexcept nogil:
+    cdef double count, floor
+    cdef Py_ssize_t i, k
+    for i in range(n_rows):
+        count, floor = weight[i] * y[i], weight[i] * max(least, least_curvature() * y[i])
+        for k in range(LANES):
+            rows[i * LANES + k] = max(count - rows[i * LANES + k], floor)

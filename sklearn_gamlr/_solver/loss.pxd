@@ -7,6 +7,7 @@ cdef cppclass Point:
     # A model on the working set's standardized columns, and what is known of it.
     # A score is minus the gradient of the loss, which is half the mean deviance.
     vector[double] coef, score
+    vector[double] stiffness    # each rare column's own curvature, if the loss tracks that
     double intercept, intercept_score
     double deviance, pearson    # weighted means
 
@@ -22,6 +23,7 @@ cdef class Loss:
     cdef double total_weight, first_intercept, deviance_noise
     cdef vector[double] centre, scale
     cdef vector[int] working
+    cdef vector[int] rare           # the working positions that a point has a stiffness for
     cdef vector[double] scores
     cdef double curvature
     cdef vector[double] curvature_mean
@@ -52,6 +54,7 @@ cdef inline int copy_point(Point* point, Point* source) except -1 nogil:
     """Plain assignment would go through a temporary, and so allocate every time."""
     point.coef.assign(source.coef.begin(), source.coef.end())
     point.score.assign(source.score.begin(), source.score.end())
+    point.stiffness.assign(source.stiffness.begin(), source.stiffness.end())
     point.intercept, point.intercept_score = source.intercept, source.intercept_score
     point.deviance, point.pearson = source.deviance, source.pearson
     return 0

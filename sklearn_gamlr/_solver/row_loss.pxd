@@ -12,14 +12,14 @@ cdef enum Job:
 
 cdef cppclass Worker:
     # One thread's buffers, and its share of the sums.
-    vector[double] eta, scratch, scores, squares, totals
+    vector[double] eta, scratch, scores, squares, stiffness, totals
 
 
 cdef class RowLoss(Loss):
     cdef Design design
     cdef Family family
     cdef const double[::1] y, weight, offset
-    cdef bint has_offset
+    cdef bint has_offset, tracks_rare
     cdef double saturated_deviance
     cdef vector[double] row_curvature
     cdef vector[Worker] workers
@@ -38,8 +38,11 @@ cdef class RowLoss(Loss):
     cdef int diagonal(self, double* out) except -1 nogil
     cdef int load(self, Point** points, int count) except -1 nogil
     cdef int run_pass(self, Job job, bint everything) except -1 nogil
+    cdef int clear_workers(self, int n_threads, int n_row_threads) except -1 nogil
+    cdef void add_up(self, int n_threads) noexcept nogil
     cdef void share_rows(self, int thread, int n_threads) noexcept nogil
     cdef void share_columns(self, int thread, int n_threads) noexcept nogil
+    cdef void add_stiffness(self, int block, Worker* worker, double* rows) noexcept nogil
     cdef void fill_rows(self, int block, Worker* worker, double* rows) noexcept nogil
     cdef void store_curvature(self, int block, Worker* worker, double* rows) noexcept nogil
     cdef void predict(self, int block, Worker* worker, double* rows) noexcept nogil

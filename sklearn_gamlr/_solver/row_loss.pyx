@@ -32,6 +32,7 @@ cdef class RowLoss(Loss):
             self.set_y_scale(np.einsum("i,i", weight, np.abs(y)) / self.total_weight,
                              self.saturated_deviance)
             self.describe()
+            self.tracks_rare = not self.is_quadratic
         else:
             self.mean, self.unit = scales
             self.adopt(self.mean, self.unit)
@@ -82,7 +83,10 @@ cdef class RowLoss(Loss):
 
     cdef int select(self, const vector[int]& columns, int first) except -1 nogil:
         Loss.select(self, columns, first)
-        return self.design.select(columns, first)
+        self.design.select(columns, first)
+        if self.tracks_rare:
+            self.rare = self.design.rare
+        return 0
 
     cdef bint reads_everything(self) noexcept nogil:
         """Whether picking out the working set would save little or nothing."""
@@ -119,6 +123,9 @@ cdef class RowLoss(Loss):
             for k in range(count):
                 points[k].score[position] = score[k]
         for k in range(count):
+            points[k].stiffness.resize(self.rare.size())
+            for j in range(<Py_ssize_t> self.rare.size()):
+                points[k].stiffness[j] = sums.stiffness[j * LANES + k]
             points[k].intercept_score = residual[k] * per_weight if self.fit_intercept else 0
             points[k].deviance = sums.totals[DEVIANCE + k] * per_weight + self.saturated_deviance
             points[k].pearson = sums.totals[PEARSON + k] * per_weight
@@ -182,48 +189,58 @@ cdef class RowLoss(Loss):
         they keep every row's residuals instead, and then share the columns.
         """
         cdef double cost = self.pass_cost(everything)
-        cdef int thread, n_threads = self.runtime.threads_for(cost, self.design.n_blocks)
+        cdef int block, n_row_threads = self.runtime.threads_for(cost, self.design.n_blocks)
         cdef int n_column_threads = self.runtime.threads_for(cost, self.n_columns)
-        cdef Worker* worker
         self.job, self.scored = job, self.design.span(everything)
+        if job == CURVATURE:
+            self.scored.last = 0
         self.by_columns = everything and self.n_columns > self.design.n_rows
-        cdef Py_ssize_t i, count = self.scored.last if job != CURVATURE else 0
+        self.clear_workers(max(n_row_threads, n_column_threads), n_row_threads)
+        self.runtime.run(rows_task, <void*> self, n_row_threads)
+        if self.by_columns:
+            self.runtime.run(columns_task, <void*> self, n_column_threads)
+            for block in range(self.design.n_blocks):
+                self.add_stiffness(block, &self.workers[0], self.kept_rows(block))
+        self.add_up(n_row_threads)
+        return 0
 
+    cdef int clear_workers(self, int n_threads, int n_row_threads) except -1 nogil:
+        cdef Py_ssize_t thread, count = self.scored.last
+        cdef Worker* worker
         self.scores.resize(max(<Py_ssize_t> self.scores.size(), count * LANES))
         if self.by_columns:
             self.residuals.resize((<Py_ssize_t> self.design.n_rows + 1) * LANES)
-        self.workers.resize(max(<int> self.workers.size(), n_threads, n_column_threads))
-        for thread in range(<int> self.workers.size()):
+        self.workers.resize(max(<int> self.workers.size(), n_threads))
+        for thread in range(n_threads):
             worker = &self.workers[thread]
             worker.scratch.reserve(self.design.scratch_size(False))
             worker.totals.assign(3 * LANES, 0.0)
-            if thread == 0 or thread < n_threads and not self.by_columns:
+            if thread == 0 or thread < n_row_threads and not self.by_columns:
                 worker.scores.reserve(count * LANES if thread else 0)
-                worker.squares.assign(count if job in (DESCRIBE, DIAGONAL) else 0, 0.0)
-            if thread < n_threads and not self.by_columns:
+                worker.squares.assign(count if self.job in (DESCRIBE, DIAGONAL) else 0, 0.0)
+                worker.stiffness.assign(self.rare.size() * LANES * (self.job == EVALUATE), 0.0)
+            if thread < n_row_threads and not self.by_columns:
                 worker.eta.resize((<Py_ssize_t> self.design.block_rows + 1) * LANES)
+        return 0
 
-        self.runtime.run(rows_task, <void*> self, n_threads)
-        if self.by_columns:
-            self.runtime.run(columns_task, <void*> self, n_column_threads)
-
+    cdef void add_up(self, int n_threads) noexcept nogil:
+        cdef Worker* sums = &self.workers[0]
+        cdef Worker* worker
+        cdef int thread
         for thread in range(1, n_threads):
             worker = &self.workers[thread]
-            for i in range(3 * LANES):
-                self.workers[0].totals[i] += worker.totals[i]
+            add_to(sums.totals.data(), worker.totals.data(), 3 * LANES)
             if not self.by_columns:
-                for i in range(count * LANES):
-                    self.scores[i] += worker.scores.data()[i]
-                for i in range(<Py_ssize_t> worker.squares.size()):
-                    self.workers[0].squares[i] += worker.squares[i]
-        return 0
+                add_to(self.scores.data(), worker.scores.data(), <size_t> self.scored.last * LANES)
+                add_to(sums.squares.data(), worker.squares.data(), worker.squares.size())
+                add_to(sums.stiffness.data(), worker.stiffness.data(), worker.stiffness.size())
 
     cdef void share_rows(self, int thread, int n_threads) noexcept nogil:
         cdef Worker* worker = &self.workers[thread]
         cdef double* scores = worker.scores.data() if thread else self.scores.data()
         cdef double* rows = aligned(worker.eta.data())
         cdef int block, n_blocks = self.design.n_blocks
-        if self.job != CURVATURE and not self.by_columns:
+        if not self.by_columns:
             fill(scores, scores + <Py_ssize_t> self.scored.last * LANES, 0.0)
         for block in range(share(n_blocks, thread, n_threads),
                            share(n_blocks, thread + 1, n_threads)):
@@ -237,6 +254,7 @@ cdef class RowLoss(Loss):
                 self.fill_rows(block, worker, rows)
                 self.design.score(block, self.scored, rows, scores, self.squares_of(thread),
                                   worker.scratch.data())
+                self.add_stiffness(block, worker, rows)
 
     cdef void share_columns(self, int thread, int n_threads) noexcept nogil:
         cdef Span span = Span(True, self.design.column_share(thread, n_threads),
@@ -249,6 +267,14 @@ cdef class RowLoss(Loss):
                 return
             self.design.score(block, span, self.kept_rows(block), scores, self.squares_of(0),
                               self.workers[thread].scratch.data())
+
+    cdef void add_stiffness(self, int block, Worker* worker, double* rows) noexcept nogil:
+        """Add up the rare columns' curvature, from residuals that are no longer needed."""
+        cdef Py_ssize_t first = block * self.design.block_rows
+        if worker.stiffness.size():
+            self.family.residual_curvature(self.design.rows_in(block), &self.y[first],
+                                           &self.weight[first], self.least_curvature, rows)
+            self.design.square_rare(block, rows, worker.stiffness.data())
 
     cdef double* kept_rows(self, int block) noexcept nogil:
         return aligned(self.residuals.data()) + <Py_ssize_t> block * self.design.block_rows * LANES
@@ -299,6 +325,12 @@ cdef class RowLoss(Loss):
             &self.offset[block * self.design.block_rows] if self.has_offset else NULL, rows,
         )
         self.design.multiply(block, self.multiplied, self.coefs.data(), rows, worker.scratch.data())
+
+
+cdef inline void add_to(double* totals, const double* values, size_t count) noexcept nogil:
+    cdef size_t i
+    for i in range(count):
+        totals[i] += values[i]
 
 
 cdef void rows_task(void* loss, int thread, int n_threads) noexcept nogil:

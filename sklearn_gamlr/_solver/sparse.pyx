@@ -6,7 +6,9 @@ cimport cython
 from libcpp.algorithm cimport lower_bound
 from libcpp.vector cimport vector
 
-from .block cimport Block, add_by_lanes, add_pairs, add_squares, add_sums, gather, scatter
+from .block cimport (
+    Block, add_by_lanes, add_pairs, add_squares, add_sums, gather, gather_squares, scatter,
+)
 from .design cimport Design, GramPart, Span, median
 from .runtime cimport Runtime
 from .simd cimport LANES
@@ -15,6 +17,8 @@ from .simd cimport LANES
 cdef enum:
     # A block's residuals, by lane, then fit in a typical level-2 cache.
     BLOCK_ROWS = 8192
+    # A column is rare with at most this many entries, in at most an eighth of the rows.
+    RARE = 300
 
 
 @cython.final
@@ -30,6 +34,7 @@ cdef class SparseDesign(Design):
     cdef Py_ssize_t[:, ::1] starts      # of each column's entries in each block
     cdef double entries
     cdef vector[Py_ssize_t] before      # entries before each working column, and in all
+    cdef vector[int] rare_columns
     cdef bint by_lanes                  # how the Gram in progress is formed
     # Sweeps visit short columns one after another, far faster if they lie side by side.
     cdef vector[int] packed_rows
@@ -88,16 +93,21 @@ cdef class SparseDesign(Design):
 
     cdef int select(self, const vector[int]& columns, int first) except -1 nogil:
         cdef int j
+        cdef Py_ssize_t count
         self.working = columns
         if first == 0:
             self.n_packed = 0
             self.packed_rows.clear()
             self.packed_values.clear()
         self.before.assign(1, 0)
+        self.rare.clear()
+        self.rare_columns.clear()
         for j in self.working:
-            self.before.push_back(
-                self.before.back() + self.starts[self.n_blocks, j] - self.starts[0, j]
-            )
+            count = self.starts[self.n_blocks, j] - self.starts[0, j]
+            if count <= RARE and 8 * count <= self.n_rows:
+                self.rare.push_back(self.before.size() - 1)
+                self.rare_columns.push_back(j)
+            self.before.push_back(self.before.back() + count)
         return 0
 
     cdef double pass_cost(self, bint everything) noexcept nogil:
@@ -148,6 +158,11 @@ cdef class SparseDesign(Design):
         gather(x, residual, score)
         if squares != NULL:
             add_squares(x, residual, squares)
+
+    cdef void square_rare(self, int block, const double* rows, double* squares) noexcept nogil:
+        cdef Block x = self.view(block, Span(True, 0, self.rare.size()))
+        x.columns = self.rare_columns.data()
+        gather_squares(x, rows, squares)
 
     cdef int column_share(self, int thread, int n_threads) noexcept nogil:
         cdef Py_ssize_t overhead = 12 * self.n_blocks, middle, low = 0, high = self.n_columns

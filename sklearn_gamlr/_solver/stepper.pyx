@@ -5,7 +5,7 @@ when those rounds have cost as much as a new one would.
 """
 
 cimport cython
-from libc.math cimport log
+from libc.math cimport log, sqrt
 
 from .conditions cimport Conditions
 from .quadratic cimport ResidualForm
@@ -64,7 +64,7 @@ cdef class Stepper:
         if fresh != NULL:
             self.forget()
             self.loss.set_curvature(fresh, least_curvature)
-            self.has_curvature = True
+            self.has_curvature, self.stiffness = True, fresh.stiffness
         if self.prefers_gram() != self.descent.model.can_solve:
             self.descent.model.forget()
             with gil:
@@ -83,10 +83,28 @@ cdef class Stepper:
         if self.loss.is_quadratic:
             # The model is the loss itself, and with a factor its exact minimum costs no more.
             precision, forcing = 1e-7 if exact else precision, 0
+        self.adapt(point)
         self.descent.minimize(point, signs, damping, precision, forcing, self.patience())
         if not exact:
             self.sweeps += 0.1 * (self.descent.sweeps - self.sweeps)
             self.is_stiff |= self.descent.model.can_solve and self.descent.sweeps > PATIENCE
+        return 0
+
+    cdef int adapt(self, const Point* point) except -1 nogil:
+        """Stretch the Hessian so that the rare columns have their curvature at this point.
+
+        One coefficient decides the fit of such a column's few rows, so its curvature can differ
+        severalfold between neighbouring segments. A ridge would then need a factor for each.
+        """
+        cdef size_t i, count = min(point.stiffness.size(), self.loss.rare.size())
+        cdef double ratio
+        self.descent.stretch.assign(point.coef.size(), 1.0)
+        for i in range(0 if self.descent.conditions.has_ridge else count):
+            if i == self.stiffness.size():
+                self.stiffness.push_back(point.stiffness[i])
+            ratio = point.stiffness[i] / self.stiffness[i]
+            if ratio > 0:
+                self.descent.stretch[self.loss.rare[i]] = sqrt(min(max(ratio, 0.1), 100.0))
         return 0
 
     cdef int patience(self) noexcept nogil:
