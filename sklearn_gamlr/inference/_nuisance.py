@@ -9,8 +9,8 @@ from .._inputs import Floats
 from ..linear._classifier import GammaLassoClassifier
 from ..linear._regressor import GammaLassoRegressor
 from ..linear._splits import Split
+from ..preprocessing._table import take_rows
 from ._refit import last_step
-from ._simulate import take_rows
 
 # A linear classifier that explains this share of the deviance has separated the classes.
 SEPARATED = 0.99

@@ -3,14 +3,12 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._inputs import Floats, as_labels
-from .._sparse import as_compressed
 from ..linear._classes import class_factors
 from ..linear._weights import AMBIGUOUS, check_weights
-from ..preprocessing._table import read_table
+from ..preprocessing._table import take_rows
 
 MOST_REPEATS = 10**7
 MOST_TRIES = 200
@@ -79,7 +77,3 @@ def repeat_rows(model: Any, weight: Any, *data: Any) -> tuple[Any, ...]:
         take_rows(X, rows),
         *(each if each is None else np.asarray(each)[rows] for each in rest),
     )
-
-
-def take_rows(X: Any, rows: Any) -> Any:
-    return as_compressed(X).tocsr()[rows] if sp.issparse(X) else read_table(X).select(rows).X

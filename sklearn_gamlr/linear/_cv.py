@@ -11,8 +11,9 @@ from ._arrays import array_problem
 from ._base import BaseGammaLasso, Settings
 from ._blocks.cells import deal_cells
 from ._blocks.dask_blocks import is_dask
-from ._blocks.dask_problem import open_source
-from ._blocks.folds import dask_folds, require_plain_scorer
+from ._blocks.dask_problem import block_problem, open_source
+from ._blocks.folds import BlockFolds, require_plain_scorer
+from ._blocks.moment_folds import moment_folds
 from ._cv_fit import RULES, cross_validate
 from ._docs import shared_docs
 from ._families import CLASSIFICATIONS
@@ -173,7 +174,9 @@ class GammaLassoCV(ClassPredictor, BaseGammaLasso):
         require_plain_scorer(scoring := make_scoring(self.scoring, None))
         source = open_source(X, *settings, **vectors)
         cells = deal_cells(source, self.cv, vectors["y"], groups, self.random_state)
-        return dask_folds(source, cells, scoring, settings[1])
+        if self.family == "gaussian":
+            return moment_folds(source, cells, scoring, settings[1])
+        return BlockFolds(block_problem(source, settings[1]), source, cells, scoring)
 
     def reselect(self, choice: str | int) -> Self:
         """Return a fitted copy at another segment of the same path, with no refit.

@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 from .._columns import Names, describe, locate, locate_all, names_of
 from .._frames import eager_frame, frame_values
 from .._inputs import Floats, Matrix, as_matrix, column_values, densify, unmask
-from .._sparse import as_sorted_columns
+from .._sparse import as_compressed, as_sorted_columns
 from ._factor import Factor, array_factor, make_factor
 
 NUMERIC = ("number", "boolean")
@@ -29,6 +29,10 @@ def read_table(X: Any) -> "Table":
     if eager_frame(X) is not None:
         return FrameTable(X)
     return ArrayTable(check_array(unmask(X), dtype=None, ensure_all_finite=False, input_name="X"))
+
+
+def take_rows(X: Any, rows: Any) -> Any:
+    return as_compressed(X).tocsr()[rows] if sp.issparse(X) else read_table(X).select(rows).X
 
 
 class Table:

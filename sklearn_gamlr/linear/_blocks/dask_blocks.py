@@ -4,16 +4,15 @@ from collections.abc import Callable
 from functools import partial, reduce
 from itertools import chain, pairwise
 from math import isnan
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._frames import frame_values
-from ..._inputs import Floats, as_labels, unmask
+from ..._inputs import unmask
 from ..._solver.runtime import one_thread
-from .._weights import as_weights
+from .block import Block, add
 
 # Results are added in a fixed tree, so that sums do not depend on which worker is first.
 FAN_IN = 8
@@ -25,19 +24,6 @@ def is_dask(value: Any) -> bool:
 
 class NoRowsError(ValueError):
     """Every block is empty."""
-
-
-class Block(NamedTuple):
-    number: int
-    X: Any
-    vectors: dict[str, Any]  # without those that were None
-
-    def weights(self) -> Floats:
-        weights = self.vectors.get("sample_weight")
-        return np.ones(_length(self.X)) if weights is None else as_weights(weights, _length(self.X))
-
-    def labels(self) -> NDArray[Any]:
-        return as_labels(self.vectors.get("y"), self.X.shape[0])
 
 
 class Blocks:
@@ -60,13 +46,10 @@ class Blocks:
         name, tasks = self._map(_apply, job)
         keys = [(name, number) for number in range(len(self._parts))]
         while len(keys) > 1:
-            groups, keys = (
-                [keys[start : start + FAN_IN] for start in range(0, len(keys), FAN_IN)],
-                [],
-            )
-            for group in groups:
+            below, keys = keys, []
+            for start in range(0, len(below), FAN_IN):
                 keys.append((f"add-{name}", len(tasks)))
-                tasks[keys[-1]] = (reduce, add, group)
+                tasks[keys[-1]] = (reduce, add, below[start : start + FAN_IN])
         n_rows, total = Delayed(keys[0], self._graph(name, tasks), layer=name).compute()
         if not n_rows:
             raise NoRowsError("X has no rows.")
@@ -130,15 +113,6 @@ class Blocks:
             raise ValueError(
                 f"{name} should have one value for each of X's {self.n_rows()} rows; got {length}."
             )
-
-
-def add(first: Any, second: Any) -> Any:
-    """Tuples add item by item, and None is nothing."""
-    if first is None or second is None:
-        return second if first is None else first
-    if isinstance(first, tuple):
-        return tuple(map(add, first, second))
-    return first + second
 
 
 def _row_parts(values: Any) -> tuple[list[Any], list[Any]]:

@@ -7,8 +7,9 @@ from .._classes import class_factors, require_several
 from .._families import CLASSIFICATIONS
 from .._options import Options
 from .._problem import Problem, locate_offset, require_classes_for, settle_family
+from .block import Block
 from .block_problem import BlockProblem
-from .dask_blocks import Block, Blocks, dask_width
+from .dask_blocks import Blocks, dask_width
 from .moment_problem import MomentProblem, summarize
 from .moments import Moments, require_room
 from .reader import Reader, Source

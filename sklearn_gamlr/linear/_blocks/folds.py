@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,17 +13,12 @@ from ..._solver.runtime import Runtime
 from .._arrays import ArrayProblem
 from .._fold import FoldFit, FoldPath
 from .._fold_score import Scoring, held_out_deviance
-from .._options import Options, invalid
+from .._options import invalid
 from .._predict import path_product
-from .block_problem import BlockProblem, require_training_rows
+from .block_problem import BlockProblem
 from .cells import Cells
-from .dask_blocks import add
-from .dask_problem import block_problem, moment_problem
 from .lockstep import Total, in_lockstep
-from .moment_problem import MomentProblem
-from .moments import Moments, least_squares_moments, require_room
 from .reader import Part, Source, facts_of
-from .tally import tally
 
 # So many folds share their passes. Each holds a Hessian on the driver.
 TOGETHER = 10
@@ -60,7 +55,7 @@ class BlockFolds:
 
         def fit(split: int, total: Total) -> FoldFit:
             whole: BlockProblem = replace(self.problem, total=total)
-            return path.fit(whole.edited(partial(_reweight, self.cells.train[split])))
+            return path.fit(whole.edited(partial(reweight, self.cells.train[split])))
 
         fits = in_lockstep(self.source.total, [partial(fit, split) for split in splits])
         tests = self.cells.test[splits]
@@ -82,47 +77,12 @@ class BlockFolds:
             facts |= {"offset_position": None, "needs_offset": True}
             held_out = ArrayProblem(X=X, y=y, weight=weight, offset=offset, **facts)
             # Model m takes output k from column k * count + m.
-            picks = sp.hstack([sp.eye(count, X.shape[1], k * count) for k in range(n_outputs)])
+            outputs = [sp.eye(count, X.shape[1], k * count) for k in range(n_outputs)]
+            picks = sp.csr_array(sp.hstack(outputs))
             scoring = replace(scoring, sample_weight=None if (weight == 1).all() else weight)
-            losses += scoring.losses(
-                held_out, rows, fit.intercepts[models], sp.csr_array(picks)
-            ).tolist()
+            losses.extend(scoring.losses(held_out, rows, fit.intercepts[models], picks))
             step = max(int(memory / (24 * len(y) * n_outputs)), 1)
         return np.array(losses)
-
-
-@dataclass
-class MomentFolds(BlockFolds):
-    """Gaussian folds need no more passes: their moments are sums of those of a few sets of rows."""
-
-    moments: tuple[Moments | None, ...]
-    mixes: Cells  # how many times each split counts each of those sets
-
-    def _fit(self, path: FoldPath, splits: range) -> Iterator[tuple[int, FoldFit, Floats]]:
-        for split in splits:
-            train, test = (_mix(self.moments, each[split]) for each in self.mixes)
-            fold = MomentProblem(moments=require_training_rows(train), **facts_of(self.problem))
-            if test is not None:
-                fit = path.fit(fold)
-                yield split, fit, test.squared_errors(fit.intercepts[:, 0], fit.coefs)
-
-
-def dask_folds(
-    source: Source, cells: Cells, scoring: Scoring | None, options: Options
-) -> BlockFolds:
-    if source.reader.facts["family"] != "gaussian":
-        return BlockFolds(block_problem(source, options), source, cells, scoring)
-    # Overlapping splits can have many cells, and their own sets of rows are then fewer.
-    n_splits, n_cells = cells.train.shape
-    if n_cells <= 2 * n_splits:
-        sets, mixes, whole = np.eye(n_cells), cells, np.ones(n_cells)
-    else:
-        sets, own = np.vstack([*cells, np.ones(n_cells)]), np.eye(2 * n_splits + 1)
-        mixes, whole = Cells(own[:n_splits], own[n_splits:-1]), own[-1]
-    require_room(source.reader.facts["n_columns"], len(sets), options.memory)
-    found, moments = source.total(partial(_summarize_sets, sets))
-    problem = moment_problem(source, options, found, _mix(moments, whole))
-    return MomentFolds(problem, source, cells, scoring, moments, mixes)
 
 
 def require_plain_scorer(scoring: Scoring | None) -> None:
@@ -131,18 +91,8 @@ def require_plain_scorer(scoring: Scoring | None) -> None:
         raise invalid("scoring", wanted, scoring.scorer)
 
 
-def _reweight(counts: Floats, part: Part) -> Part:
+def reweight(counts: Floats, part: Part) -> Part:
     return replace(part, weight=part.weight * counts[part.cells])
-
-
-def _summarize_sets(sets: Floats, part: Part) -> Any:
-    moments = (least_squares_moments(_reweight(counts, part)) for counts in sets)
-    return tally(part.block), tuple(moments)
-
-
-def _mix(moments: tuple[Moments | None, ...], counts: Floats) -> Any:
-    pairs = zip(moments, counts, strict=True)
-    return reduce(add, (replace(m, weight=m.weight * n) for m, n in pairs if m and n), None)
 
 
 def _test_rows(part: Part, counts: Floats) -> Any:

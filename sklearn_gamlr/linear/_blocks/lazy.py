@@ -9,7 +9,8 @@ import numpy as np
 
 from ..._inputs import as_vector
 from .._weights import NO_WEIGHT
-from .dask_blocks import Block, Blocks, dask_width, is_dask
+from .block import Block
+from .dask_blocks import Blocks, dask_width, is_dask
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 

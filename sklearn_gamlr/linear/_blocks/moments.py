@@ -43,6 +43,10 @@ class Moments:
             covariance += self.covariance
         return Moments(weight, self.shift, self.mean + share * gap, variance, covariance).centred()
 
+    def __sizeof__(self) -> int:
+        """Dask goes by this when it decides what to move or spill."""
+        return self.covariance.nbytes
+
     def centred(self) -> Self:
         """Move all that it can hold into `shift`."""
         shift = self.shift + self.mean

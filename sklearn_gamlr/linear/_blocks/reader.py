@@ -12,7 +12,8 @@ from .._arrays import ArrayProblem, as_design_matrix, as_quantities, whole_offse
 from .._classes import class_codes
 from .._options import Options
 from .._problem import Problem, locate_offset
-from .dask_blocks import Block, Blocks
+from .block import Block
+from .dask_blocks import Blocks
 
 
 @dataclass(kw_only=True)

@@ -6,7 +6,8 @@ from ..._columns import names_of
 from .._arrays import as_design_matrix
 from .._options import Options
 from .._predict import require_width
-from .dask_blocks import Block, Blocks, NoRowsError, add, dask_width, is_dask
+from .block import Block, add
+from .dask_blocks import Blocks, NoRowsError, dask_width, is_dask
 from .moment_problem import MomentProblem, summarize
 from .moments import Moments, require_room
 from .reader import Reader, Source

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..._inputs import Floats
 from .._classes import require_few
 from .._weights import NO_WEIGHT, Weights, are_whole, interpret
-from .dask_blocks import Block
+from .block import Block
 
 
 @dataclass
