@@ -46,6 +46,8 @@ cdef class SparseDesign(Design):
         cdef int n_positive = np.count_nonzero(weight), j, block
         cdef int[3] typical = list(typical_rows)
         self.rows, self.values = X.indices.astype(np.intc, copy=False), X.data
+        if not X.nnz:   # Kernels are given the first entry's address.
+            self.rows, self.values = np.zeros(1, np.intc), np.zeros(1)
         self.n_rows, self.n_columns = X.shape
         self.entries, self.before = X.nnz, [0]
         # Blocks grow until a column has, on average, 32 entries in each.
