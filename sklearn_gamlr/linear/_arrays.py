@@ -44,6 +44,9 @@ class ArrayProblem(Problem):
             return self.y[np.newaxis, rows]
         return (self.y[rows] == np.arange(self.n_outputs)[:, np.newaxis]).astype(np.float64)
 
+    def y_less_offset(self) -> Floats:
+        return self.y if self.offset is None else self.y - self.offset
+
     def _loss(self, fit_intercept: bool, runtime: Runtime, gram_memory: float) -> tuple[Loss, Any]:
         return array_loss(self, fit_intercept, runtime, gram_memory)
 

@@ -36,9 +36,8 @@ class BaseGammaLasso(BaseEstimator):
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Problem, Options]:
         settings = self._settings()
-        return make_problem(
-            X, *settings, y=y, sample_weight=sample_weight, offset=offset
-        ), settings[1]
+        problem = make_problem(X, *settings, y=y, sample_weight=sample_weight, offset=offset)
+        return problem, settings[1]
 
     def _solve(self, problem: Problem, options: Options) -> Self:
         path, index = fit_path(problem, options)

@@ -150,10 +150,8 @@ class GammaLassoCV(ClassPredictor, BaseGammaLasso):
         self : estimator
         """
         require_choice("select", self.select, RULES)
-        settings, make_folds = (
-            self._settings(),
-            self._dask_folds if is_dask(X) else self._array_folds,
-        )
+        settings = self._settings()
+        make_folds = self._dask_folds if is_dask(X) else self._array_folds
         folds = make_folds(X, groups, settings, y=y, sample_weight=sample_weight, offset=offset)
         path, curve, self.gamma_scores_ = cross_validate(folds, settings[1], self.select)
         self.cv_mean_, self.cv_se_, self.cv_r2_ = curve.mean, curve.se, curve.r2

@@ -95,7 +95,7 @@ def has_lost_precision(loss: Loss, deviance: float, null_deviance: float) -> boo
 
 def levelled(problem: ArrayProblem, fit_intercept: bool) -> tuple[Floats, float]:
     """A Gaussian y less its offset and its mean, and that mean."""
-    y = problem.y if problem.offset is None else problem.y - problem.offset
+    y = problem.y_less_offset()
     if not fit_intercept:
         return y, 0.0
     # Taking out one of its values first leaves a constant y exactly zero.

@@ -9,6 +9,7 @@ from scipy.linalg.lapack import dtrtri
 
 from .._inputs import Floats, densify
 from .._solver import probe
+from .._solver.cross_products import most_columns
 from .._solver.loss import Loss
 from .._solver.path import PathSolver
 from .._solver.row_loss import RowLoss
@@ -30,7 +31,7 @@ class RidgeDf:
         self.n_rows: float = np.inf
         if isinstance(loss, RowLoss):
             self.n_rows = np.count_nonzero(problem.weight) * problem.n_outputs
-        self.most = max(int(np.sqrt(options.memory / 24)), 256)
+        self.most = max(most_columns(options.memory), 256)
         self.most_columns = self.most if self.n_rows > self.most else np.inf
 
     def require_room(self, n_columns: float) -> None:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..._columns import names_of
 from .._classes import class_factors, require_several
 from .._families import CLASSIFICATIONS
@@ -58,17 +60,12 @@ def _learn_classes(
     reader: Reader, found: Tally | None, options: Options, class_weight: Any
 ) -> None:
     found, facts = require_weight(found), reader.facts
-    classes, n_columns, weights = (
-        found.labels,
-        facts["n_columns"],
-        found.weights(options.weight_type),
-    )
+    classes, n_columns = found.labels, facts["n_columns"]
     require_several(classes)
     locate_offset(options, n_columns, facts["names"], len(classes))
-    reader.factors = class_factors(
-        {} if class_weight is None else class_weight, classes, found.totals
-    )
+    weights, reader.factors = found.weights(options.weight_type), np.ones(len(classes))
     if class_weight is not None:
+        reader.factors = class_factors(class_weight, classes, found.totals)
         weights.multiply(reader.factors)
     family = settle_family(facts["family"], len(classes), (1, n_columns))
     facts |= {"family": family, "classes": classes} | weight_facts(weights)

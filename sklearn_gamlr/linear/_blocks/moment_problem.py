@@ -35,5 +35,4 @@ def summarize(part: Part) -> tuple[Tally | None, Moments | None]:
 
 
 def _lower(level: float, part: Part) -> Part:
-    y = part.y if part.offset is None else part.y - part.offset
-    return replace(part, y=y - level, offset=None)
+    return replace(part, y=part.y_less_offset() - level, offset=None)

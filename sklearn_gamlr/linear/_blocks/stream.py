@@ -6,7 +6,7 @@ from ..._columns import names_of
 from .._arrays import as_design_matrix
 from .._options import Options
 from .._predict import require_width
-from .block import Block, add
+from .block import Block
 from .dask_blocks import Blocks, NoRowsError, dask_width, is_dask
 from .moment_problem import MomentProblem, summarize
 from .moments import Moments, require_room
@@ -20,7 +20,8 @@ def add_chunk(
     model: Any, options: Options, X: Any, **vectors: Any
 ) -> tuple[MomentProblem, State] | None:
     """The problem and state with these rows too, or None if they have no weight."""
-    state, names = getattr(model, "_stream", None), names_of(X)
+    state = getattr(model, "_stream", None)
+    names = names_of(X) if state is None else model.path_.feature_names
     if not is_dask(X):
         if tuple(getattr(X, "shape", ()))[:1] == (0,):
             return None
@@ -28,8 +29,6 @@ def add_chunk(
     n_columns = dask_width(X) if is_dask(X) else X.shape[1]
     if hasattr(model, "path_"):
         require_width(X, model.n_features_in_, type(model).__name__)
-    if state is not None:
-        names = model.path_.feature_names
     require_room(n_columns, 2, options.memory)
     reader = Reader.begin(n_columns, names, "gaussian", options, vectors["offset"] is not None)
     if state is not None:
@@ -46,9 +45,7 @@ def add_chunk(
     if found is None:
         return None
     if state is not None:
-        found, moments = add(
-            (Tally(**state["tally"]), Moments(**state["moments"])), (found, moments)
-        )
+        found, moments = Tally(**state["tally"]) + found, Moments(**state["moments"]) + moments
     facts = reader.facts | weight_facts(found.weights(options.weight_type))
     return MomentProblem(moments=moments, **facts), {"tally": vars(found), "moments": vars(moments)}
 
