@@ -56,6 +56,7 @@ def kkt_violations(
     sample_weight=None,
     offset=None,
     gamma=0.0,
+    gamma_units="standardized",
     penalty_factor=None,
     standardize=True,
     fit_intercept=True,
@@ -91,6 +92,11 @@ def kkt_violations(
     score = residual @ centred[:, usable] / scale / alphas
     score -= (1 - l1_ratio) * factor[usable] * scale * coefs
     previous = np.abs(np.concatenate([np.zeros_like(coefs[:1]), coefs[:-1]]))
+    if gamma_units == "standardized":
+        previous *= scale
+        if path.family == "gaussian":
+            net = y - (0 if offset is None else offset)
+            previous /= np.sqrt(weight @ (net - weight @ net) ** 2)
     threshold = l1_ratio * factor[usable] / (1 + np.where(previous > 0, gamma, 0) * previous)
     assert not positive or coefs.min(initial=0) >= 0
     pull = score if positive else np.abs(score)
@@ -126,6 +132,7 @@ def random_problem(seed):
 
     options = {
         "gamma": rng.choice([0, 0, 0, 1, 10, np.inf]),
+        "gamma_units": ["standardized", "raw"][seed // 9 % 2],
         "standardize": bool(rng.random() < 0.7),
         "fit_intercept": bool(rng.random() < 0.8),
     }

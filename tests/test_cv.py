@@ -71,7 +71,7 @@ def assert_curve(model, table):
 def test_matches_gamlr(file, layout):
     with np.load(file) as stored:
         expected = dict(stored)
-    params = json.loads(str(expected["params"]))
+    params = json.loads(str(expected["params"])) | {"gamma_units": "raw"}
     model = GammaLassoCV(cv=PredefinedSplit(expected["folds"]), tol=1e-9, **params)
     model.fit(layout(expected["X"]), expected["y"], offset=expected.get("offset"))
     assert_allclose(model.cv_mean_, expected["cv_mean"], rtol=0, atol=1e-6)

@@ -111,7 +111,8 @@ def test_the_state_does_not_grow_with_the_rows():
         pickle.dumps(stream(GammaLassoRegressor(), range(0, n + 1, 1000), X, y)._stream)
         for n in (2000, 20_000)
     )
-    assert len(many) == len(few)
+    # Its sample of the rows' hashes has from 256 to 512, at 48 bytes each.
+    assert abs(len(many) - len(few)) <= 256 * 48
 
 
 def test_limits():

@@ -118,7 +118,8 @@ def test_selected_segment_is_polished_and_the_next_still_holds(family, gamma):
 def test_deviance_is_that_of_the_coefficients(family):
     X, y = make_data(family)
     weight, offset = np.arange(200) % 4, np.linspace(-1, 1, 200)
-    path = gamma_lasso_path(X, y, family=family, sample_weight=weight, offset=offset)
+    rows = {"sample_weight": weight, "offset": offset, "weight_type": "counts"}
+    path = gamma_lasso_path(X, y, family=family, **rows)
     expected = [deviance(family, y, eta, weight) for eta in path.predict(X, offset, link=True).T]
     assert_allclose(path.deviance, expected, rtol=1e-12)
 
@@ -201,13 +202,16 @@ def test_tabulated_gamma_probabilities(shape):
 
 
 @each_family
-def test_gamma_df_follows_its_formula_on_wide_data(family):
+@pytest.mark.parametrize("units", ["raw", "standardized"])
+def test_gamma_df_follows_its_formula_on_wide_data(family, units):
     X, y = make_data(family, 120, 300)
-    path = gamma_lasso_path(X, y, family=family, gamma=2, alphas=30, min_alpha_ratio=0.2, tol=1e-9)
+    grid = {"alphas": 30, "min_alpha_ratio": 0.2, "tol": 1e-9}
+    path = gamma_lasso_path(X, y, family=family, gamma=2, gamma_units=units, dispersion=1, **grid)
+    gamma = 2 / y.std() if (family, units) == ("gaussian", "standardized") else 2
     scores = np.abs((y[:, None] - path.predict(X)).T @ X) / X.std(axis=0)
     pull = scores[0]
     for t, coef in enumerate(path.coefs.toarray()):
         pull = np.where(coef == 0, scores[t], pull)
-        scale = 2 * (path.deviance[t] / 120 if family == "gaussian" else 1)
+        scale = gamma * (path.deviance[t] / 120 if family == "gaussian" else 1)
         expected = 1 + gammainc(120 * path.alphas[t] / scale, pull / scale).sum()
         assert path.df[t] == pytest.approx(expected, abs=1e-6)

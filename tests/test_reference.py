@@ -30,6 +30,7 @@ def test_path_matches_gamlr(file, layout, working_memory):
             expected["y"],
             sample_weight=expected.get("sample_weight"),
             offset=expected.get("offset"),
+            gamma_units="raw",
             tol=1e-9,
             **json.loads(str(expected["params"])),
         )

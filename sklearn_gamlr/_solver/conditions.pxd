@@ -8,7 +8,7 @@ from .loss cimport Loss, Point
 @cython.final
 cdef class Conditions:
     cdef Loss loss
-    cdef const double[::1] penalty, allowance, ridge_penalty
+    cdef const double[::1] penalty, allowance, ridge_penalty, gamma_scale
     cdef const unsigned char[::1] is_bounded
     cdef bint has_ridge, has_bounds
     cdef double l1_share, gamma, doubt

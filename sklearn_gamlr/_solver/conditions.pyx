@@ -11,19 +11,21 @@ cdef double ROUNDING = 2e-15
 cdef class Conditions:
     """A coefficient c costs alpha * (l1_share * penalty * |c| + ridge_penalty * c^2 / 2).
 
-    `penalty` is 0 for a free column and infinite for one that may not enter.
+    `penalty` is 0 for a free column and infinite for one that may not enter. It is divided by
+    1 + gamma * gamma_scale * |c|, for the c of the segment before.
     A column's violation may be `allowance` times a segment's tolerance; the last entry
     is the intercept's. `slack` is for an unpenalized column too near a combination of
     others to be fitted: it stays at zero, and its score cannot be brought below this.
     """
 
-    def __init__(self, Loss loss, penalty, double gamma):
+    def __init__(self, Loss loss, penalty, gamma):
         entering = penalty.values.copy()
         entering[penalty.duplicates] = INFINITY
         self.loss, self.penalty, self.allowance = loss, entering, penalty.allowance
         self.ridge_penalty, self.has_ridge = penalty.ridge, penalty.ridge is not None
         self.is_bounded, self.has_bounds = penalty.is_bounded, penalty.is_bounded is not None
-        self.l1_share, self.gamma, self.doubt = penalty.l1_share, gamma, 1
+        self.gamma, self.gamma_scale = gamma.strength, gamma.scales
+        self.l1_share, self.doubt = penalty.l1_share, 1
 
     cdef int aim(self, double alpha, double tolerance, const Point* previous) except -1 nogil:
         """Set one segment's terms. The segment before is NULL if alpha is infinite."""
@@ -48,7 +50,7 @@ cdef class Conditions:
             self.threshold[position] = 0 if previous == NULL else alpha * self.penalty[j]
             if previous != NULL and self.gamma > 0 and previous.coef[position] != 0:
                 self.threshold[position] /= (
-                    1 + self.gamma * fabs(previous.coef[position]) * self.loss.scale[j]
+                    1 + self.gamma * fabs(previous.coef[position]) * self.gamma_scale[j]
                 )
         return 0
 

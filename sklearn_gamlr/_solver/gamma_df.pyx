@@ -18,11 +18,12 @@ cdef enum:
 
 @cython.final
 cdef class GammaDf:
-    """`penalty` covers every penalized column that is not constant; `n` is the sample size."""
+    """`penalty` covers every penalized column that is not constant."""
 
-    def __init__(self, Loss loss, const double[::1] penalty, double mirror, double gamma, double n):
+    def __init__(self, Loss loss, const double[::1] penalty, double mirror, gamma):
         cdef int j
-        self.loss, self.mirror, self.gamma, self.n = loss, mirror, gamma, n
+        self.loss, self.mirror = loss, mirror
+        self.gamma, self.n, self.least_pearson = gamma.strength, gamma.n, gamma.least_pearson
         self.pull.resize(loss.n_columns)
         for j in range(loss.n_columns):
             self.inverse_penalty.push_back(1 / penalty[j] if 0 < penalty[j] < INFINITY else 0)
@@ -33,6 +34,8 @@ cdef class GammaDf:
         cdef double free = 0, rate = self.n / self.gamma
         if self.loss.is_quadratic:
             rate /= max(point.deviance, 1e-30 * self.loss.y_scale * self.loss.y_scale)
+        elif self.least_pearson:
+            rate /= max(point.pearson, self.least_pearson)
         # A column's pull is its score when it was last at zero.
         self.held.resize(size)
         for position in range(size):

@@ -36,6 +36,8 @@ cdef class PathSolver:
     cdef GammaDf gamma_df
     cdef readonly Segments segments
     cdef readonly double alpha_max, null_deviance
+    # The largest score of a penalized column at the last segment, which its penalty holds back.
+    cdef readonly double strongest
     cdef object progress
 
     cdef int end                # of the segments to solve
@@ -43,17 +45,17 @@ cdef class PathSolver:
     cdef int n_sightings        # 0 unless the latest pass covered every column
     cdef bint must_verify       # False while only the intercept matters
     cdef double debt            # the cost of the rounds since such a pass
-    cdef double most_df, least_deviance
-    cdef bint has_room, is_saturated
+    cdef double most_df, least_deviance, pause_rank
+    cdef int pause_from         # the first segment after which the run may pause
+    cdef bint has_room, is_saturated, is_paused
 
-    def __init__(self, Loss loss, penalty, double gamma, double n, int max_iter, double memory,
-                 progress):
+    def __init__(self, Loss loss, penalty, gamma, int max_iter, double memory, progress):
         self.loss, self.progress = loss, progress
         self.conditions = Conditions(loss, penalty, gamma)
         self.screen, self.segments = Screen(self.conditions), Segments(loss)
         self.window = Window(self.conditions, self.segments, max_iter, memory)
-        if 0 < gamma < INFINITY:
-            self.gamma_df = GammaDf(loss, penalty.values, self.screen.mirror, gamma, n)
+        if 0 < gamma.strength < INFINITY:
+            self.gamma_df = GammaDf(loss, penalty.values, self.screen.mirror, gamma)
 
     def start(self, PathSolver earlier=None):
         """Fit the intercept and the free columns. Return whether that converged.
@@ -97,23 +99,42 @@ cdef class PathSolver:
         """The mean deviance and Pearson statistic of the model that `start` fitted."""
         return self.segments.items[0].deviance, self.segments.items[0].pearson
 
-    def extend(self, const double[::1] alphas, double tol, double most_df, double least_deviance):
-        """Solve more segments. Stop, and return False, at one that passes either bound."""
+    def extend(self, const double[::1] alphas, double tol, double most_df, double least_deviance,
+               double pause_rank=INFINITY, int pause_after=0):
+        """Solve more segments. Stop, and return False, at one that passes either bound.
+
+        Once `pause_after` are solved, it pauses at one with `pause_rank` slopes. The segments
+        still open then lose nothing, if the next call starts with their alphas.
+        """
         cdef double largest = 1, allowance
         cdef Py_ssize_t i
         self.most_df, self.least_deviance = most_df, least_deviance
+        self.pause_rank, self.pause_from = pause_rank, self.segments.n_solved + pause_after - 1
+        self.end = self.segments.n_solved + alphas.shape[0]
         with nogil:
             for i in range(self.loss.n_columns):
                 allowance = self.conditions.allowance[i]
                 largest = max(largest, allowance if allowance < INFINITY else 0)
-            self.segments.items.reserve(self.segments.items.size() + alphas.shape[0])
-            for i in range(alphas.shape[0]):
+            self.segments.items.reserve(self.end)
+            for i in range(self.segments.items.size() - self.segments.n_solved, alphas.shape[0]):
                 self.segments.add(
                     alphas[i], tol * alphas[i] if alphas[i] else EXACT * self.loss.y_scale / largest
                 )
-            self.end, self.window.stepper.needs_rank = self.segments.items.size(), False
+            self.window.stop = min(self.window.stop, self.end)
+            self.window.stepper.needs_rank = False
             self.run()
+            self.strongest = self.strongest_score(self.window.leader - 1 - self.window.seen)
         return not self.is_saturated
+
+    cdef double strongest_score(self, int lane) noexcept nogil:
+        cdef double strongest = 0
+        cdef Py_ssize_t j
+        for j in range(self.loss.n_columns):
+            if 0 < self.conditions.penalty[j] < INFINITY:
+                strongest = max(
+                    strongest, pull(self.loss.scores[j * LANES + lane], self.screen.mirror)
+                )
+        return strongest
 
     def forget(self):
         """Drop the Hessian and the latest scores, because someone else has used the loss."""
@@ -161,7 +182,8 @@ cdef class PathSolver:
 
     cdef int run(self) except -1 nogil:
         cdef bint everything
-        while self.window.leader < self.end:
+        self.is_paused = False
+        while self.window.leader < self.end and not self.is_paused:
             self.loss.runtime.check()
             if self.n_sightings:
                 self.grow()
@@ -261,6 +283,7 @@ cdef class PathSolver:
                 or rank >= self.most_df or segment.deviance <= self.least_deviance
             )
             self.has_room |= segment.df < self.most_df
+            self.is_paused = t > 0 and t >= self.pause_from and rank >= self.pause_rank
         if self.is_saturated if is_new else lane.steps == 0:
             self.end = t + 1
         return 0

@@ -22,12 +22,17 @@ from .._inputs import (
 from .._solver.loss import Loss
 from .._solver.runtime import Runtime
 from .._sparse import as_sorted_columns
+from ._census import may_repeat, take_census
 from ._classes import encode
+from ._events import count_events
 from ._families import CLASSIFICATIONS
-from ._loss import SharedGram, array_loss
+from ._loss import SharedGram, array_loss, levelled
 from ._options import Options
 from ._problem import Problem, locate_offset, require_classes_for, settle_family
+from ._sample import weigh_sample
 from ._weights import check_weights
+
+MOST_RECORDS = 2**16  # in the census
 
 
 @dataclass(kw_only=True)
@@ -36,6 +41,7 @@ class ArrayProblem(Problem):
     y: Floats  # for classes, each row's place among them
     weight: Floats
     offset: Floats | None  # the argument plus the column; if multinomial, rows x classes
+    counts: Floats | None = None  # the user's weights, if they may be counts
     shared: SharedGram | None = None  # of the whole data, if this may be a fold
 
     def targets(self, rows: Any = slice(None)) -> Floats:
@@ -57,6 +63,9 @@ class ArrayProblem(Problem):
         if self.classes is None:
             return np.array([self.weight @ self.y])
         return np.asarray(np.bincount(self.y.astype(np.intp), self.weight, self.n_classes), float)
+
+    def y_spread(self) -> float:
+        return float(np.sqrt(np.average(levelled(self, True)[0] ** 2, weights=self.weight)))
 
     def with_y(self, value: float) -> Self:
         return replace(self, y=np.full(len(self.y), value))
@@ -84,6 +93,7 @@ def array_problem(
     X, names = as_design_matrix(X), names_of(X)
     n_rows, n_columns = X.shape
     weights = check_weights(sample_weight, n_rows, options.weight_type)
+    given = weights.relative if weights.counts is None else weights.counts
     require_classes_for(class_weight, family)
     if family in CLASSIFICATIONS:
         classes, y = encode(as_labels(y, n_rows), weights, class_weight)
@@ -96,17 +106,22 @@ def array_problem(
     if family == "gaussian" and not weight.all():
         require_finite(X, names)  # Cross-products skip the rows of no weight.
     position = locate_offset(options, n_columns, names, n_classes)
+    whole = whole_offset(X, names, offset, position, n_classes)
+    given, census = np.ones(n_rows) if given is None else given, None
+    if weights.counts is not None or may_repeat(X, y):
+        census = take_census(X, y, whole, given, MOST_RECORDS)
+    events = count_events(y, given) if family == "poisson" else None
     return ArrayProblem(
         X=X,
         y=y,
         weight=weight,
-        offset=whole_offset(X, names, offset, position, n_classes),
+        offset=whole,
+        counts=weights.counts,
         n_columns=n_columns,
         names=names,
         family=family,
         classes=classes,
-        sample_size=weights.sample_size(),
-        has_ambiguous_weights=weights.is_ambiguous,
+        sample=weigh_sample(weights, census, events, n_columns, options),
         offset_position=position,
         needs_offset=offset is not None,
     )

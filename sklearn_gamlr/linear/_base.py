@@ -134,8 +134,13 @@ class BaseGammaLasso(BaseEstimator):
         return model_summary(self, feature_names, max_rows)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Version 0.1 had no elastic net, no bounds, and only one gamma."""
-        missing: dict[str, Any] = {"l1_ratio": 1.0, "positive": False}
+        """Version 0.1 had no elastic net, no bounds, and only one gamma.
+
+        Up to 0.3, gamma was raw and nothing guarded a criterion.
+        """
+        missing: dict[str, Any] = {"l1_ratio": 1.0, "positive": False, "gamma_units": "raw"}
+        if "criterion" in state:
+            missing["safeguard"] = True
         if "path_" in state and "gamma_" not in state:
             missing["gamma_"] = float(state["gamma"])
         super().__setstate__(missing | state)

@@ -48,9 +48,11 @@ class GammaLassoClassifier(ClassPredictor, ClassifierMixin, BaseGammaLasso):
         self,
         *,
         criterion: str = "aicc",
+        safeguard: bool = True,
         alpha: float | None = None,
         class_weight: dict[Any, float] | str | None = None,
         gamma: Any = 0.0,
+        gamma_units: str = "standardized",
         alphas: Any = 100,
         min_alpha_ratio: float | str = "auto",
         free: Any = None,
@@ -66,9 +68,11 @@ class GammaLassoClassifier(ClassPredictor, ClassifierMixin, BaseGammaLasso):
         verbose: bool = False,
     ) -> None:
         self.criterion = criterion
+        self.safeguard = safeguard
         self.alpha = alpha
         self.class_weight = class_weight
         self.gamma = gamma
+        self.gamma_units = gamma_units
         self.alphas = alphas
         self.min_alpha_ratio = min_alpha_ratio
         self.free = free

@@ -1,6 +1,6 @@
 """AICc, AIC and BIC along a path, and the segment that each selects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from .._inputs import Floats
 
 CRITERION_NAMES = {"aicc": "AICc", "aic": "AIC", "bic": "BIC"}
+# With more than this share of the sample size in df, Pearson's statistic is too small to trust.
+SAFE_DF = 0.1
 
 
 @dataclass
@@ -20,6 +22,7 @@ class Criteria:
     pearson: Floats
     converged: NDArray[np.bool_]
     dispersion: Any  # a number or "auto"
+    least_dispersion: float | None  # None in a stored path whose dispersions start at 1
 
     def select(self, criterion: str) -> int:
         return self.best(criterion, self.values(criterion))
@@ -30,12 +33,23 @@ class Criteria:
             return 1.0
         if self.dispersion != "auto":
             return self.dispersion
-        index, seen = int(self.converged.argmax()), set()
-        while index not in seen:
+        index, seen, most_df = int(self.converged.argmax()), set(), np.inf
+        if self.least_dispersion is not None:
+            index = self._pilot()
+            most_df = max(self.df[index], SAFE_DF * self.n)
+        while index not in seen and self.df[index] <= most_df:
             seen.add(index)
             dispersion = self.dispersion_at(index)
             index = self.best(criterion, self.values(criterion, dispersion))
         return dispersion
+
+    def _pilot(self) -> int:
+        """A segment that has the strong effects, and is found without knowing the dispersion.
+
+        The first segment would take them for dispersion, and the last ones fit the noise.
+        """
+        deviance = np.maximum(self.deviance, 1e-14 * self.deviance[0])
+        return replace(self, family="gaussian", deviance=deviance).select("bic")
 
     def dispersion_at(self, index: int) -> float:
         """The response's variance over the family's own, as one segment sees it."""
@@ -46,7 +60,8 @@ class Criteria:
             return 1.0
         if self.dispersion != "auto":
             return self.dispersion
-        return max(float(self.pearson[index] / spare), 1.0) if spare > 0 else 1.0
+        least = self.least_dispersion or 1.0
+        return max(float(self.pearson[index] / spare), least) if spare > 0 else least
 
     def values(self, criterion: str, dispersion: float | None = None) -> Floats:
         n, df = self.n, self.df

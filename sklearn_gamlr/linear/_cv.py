@@ -94,6 +94,7 @@ class GammaLassoCV(ClassPredictor, BaseGammaLasso):
         n_jobs: int | None = None,
         random_state: Any = 0,
         gamma: Any = 0.0,
+        gamma_units: str = "standardized",
         alphas: Any = 100,
         min_alpha_ratio: float | str = "auto",
         free: Any = None,
@@ -117,6 +118,7 @@ class GammaLassoCV(ClassPredictor, BaseGammaLasso):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.gamma = gamma
+        self.gamma_units = gamma_units
         self.alphas = alphas
         self.min_alpha_ratio = min_alpha_ratio
         self.free = free

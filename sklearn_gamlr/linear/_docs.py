@@ -11,12 +11,15 @@ DOCS = {
 
             deviance / (2 n) + alpha_t * sum_j s_j * |b_j| / (1 + gamma * |a_j|)
 
-        where ``a`` holds the coefficients of segment ``t - 1``, and ``s_j`` is column j's
-        penalty factor times, if ``standardize``, its standard deviation.
+        where ``a`` holds the coefficients of segment ``t - 1`` in ``gamma_units``, and ``s_j``
+        is column j's penalty factor times, if ``standardize``, its standard deviation.
     """,
     "selection": """
         criterion : {"aicc", "aic", "bic"}, default="aicc"
             Selects the segment. AIC and BIC never select more than ``n / 2`` degrees of freedom.
+        safeguard : bool, default=True
+            Check a suspicious choice on held-out rows, and overrule the criterion if they
+            clearly reject it. False is the plain criterion. The path is the same either way.
         alpha : float, default=None
             End the path at this penalty, and use that segment. 0 is maximum likelihood.
     """,
@@ -28,8 +31,12 @@ DOCS = {
     "path": """
         gamma : float or list of floats, default=0.0
             How much a large coefficient's penalty is relaxed. 0 is the lasso; ``inf`` frees a
-            column once it has entered. Above 0 the fit depends on the units of X, even with
-            ``standardize=True``. From a list, the one whose selected segment is best is kept.
+            column once it has entered. From a list, the one whose selected segment is best
+            is kept.
+        gamma_units : {"standardized", "raw"}, default="standardized"
+            What gamma multiplies. "standardized" is the coefficient as the penalty sees it,
+            per standard deviation of a Gaussian y, so units do not matter. "raw" is gamlr's:
+            the coefficient itself, in the units of X and y.
         alphas : int or array-like, default=100
             The number of segments, or their penalties, which are fitted from largest to smallest.
         min_alpha_ratio : float or "auto", default="auto"
@@ -58,11 +65,12 @@ DOCS = {
             "counts" are repeated rows or exposures, so ``n = sum(w)``. "relative" weights are
             rescaled so that ``n`` is Kish's effective size. "auto" takes whole numbers as
             counts and others as relative, and asks when whole numbers average over 10.
+            Except with "counts", copies of a row add weight and no sample size.
     """,
     "dispersion": """
         dispersion : float or "auto", default="auto"
-            Divides the Poisson deviance in the criteria. "auto" estimates it, as at least 1,
-            from the selected segment's Pearson statistic. Other families ignore it.
+            Divides the Poisson deviance in the criteria. "auto" estimates it from Pearson's
+            statistic, so that y's units do not matter. Other families ignore it.
     """,
     "solver": """
         tol : float, default=1e-4

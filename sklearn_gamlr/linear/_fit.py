@@ -23,7 +23,7 @@ from ._weights import AMBIGUOUS
 
 def fit_path(problem: Problem, options: Options) -> tuple[GammaLassoPath, int]:
     """The best path, and the index of its selected segment."""
-    if problem.has_ambiguous_weights and (options.alpha is None or len(options.gammas) > 1):
+    if problem.sample.is_ambiguous and (options.alpha is None or len(options.gammas) > 1):
         raise ValueError(AMBIGUOUS)
     factors = penalty_factors(problem, options)
     fits: list[tuple[GammaLassoPath, int]] = []

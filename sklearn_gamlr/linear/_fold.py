@@ -88,4 +88,4 @@ class Folds(Protocol):
 
 def _half_a_row(fold: Problem) -> float:
     """As a share of the fold's weight, which counts as in the whole sample size."""
-    return 0.5 / max(fold.sample_size, 2)
+    return 0.5 / max(fold.sample.size, 2)

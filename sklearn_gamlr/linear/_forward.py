@@ -15,7 +15,7 @@ from ._loss import has_lost_precision
 from ._options import Options
 from ._penalty import penalty_factors
 from ._problem import Problem
-from ._run import NoStartError, Run
+from ._run import NoStartError, Run, make_criteria
 
 # A column with less than this share of its variance left depends on those already chosen.
 DEPENDENT = 1e-11
@@ -128,11 +128,9 @@ class _Search:
         self.steps.append((df, deviance, pearson))
 
     def _criteria(self) -> Criteria:
-        n, (df, deviance, pearson) = self.problem.sample_size, np.array(self.steps).T
-        converged, dispersion = np.ones(len(df), bool), self.options.dispersion
-        return Criteria(
-            self.problem.family, n, df, n * deviance, n * pearson, converged, dispersion
-        )
+        df, deviance, pearson = np.array(self.steps).T
+        loss, converged = self.linear if self.is_gaussian else self.loss[0], np.ones(len(df), bool)
+        return make_criteria(self.problem, self.options, loss, df, deviance, pearson, converged)
 
 
 def _earliest_best(values: Floats) -> int:

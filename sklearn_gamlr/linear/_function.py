@@ -21,6 +21,7 @@ def gamma_lasso_path(
     sample_weight: Any = None,
     offset: Any = None,
     gamma: Any = 0.0,
+    gamma_units: str = "standardized",
     alphas: Any = 100,
     min_alpha_ratio: float | str = "auto",
     free: Any = None,
@@ -66,6 +67,7 @@ def gamma_lasso_path(
     require_choice("family", family, FAMILIES)
     options = Options(
         gamma=gamma,
+        gamma_units=gamma_units,
         alphas=alphas,
         min_alpha_ratio=min_alpha_ratio,
         free=free,

@@ -17,6 +17,7 @@ class Options:
     """Checked parameters. Those that name columns are checked against X later."""
 
     gamma: Any
+    gamma_units: str
     alphas: Any
     min_alpha_ratio: Any
     free: Any
@@ -33,11 +34,13 @@ class Options:
     criterion: str = "aicc"
     alpha: float | None = None
     dispersion: Any = "auto"
+    safeguard: bool = False
 
     def __post_init__(self) -> None:
         require_choice("criterion", self.criterion, CRITERIA)
         require_choice("weight_type", self.weight_type, ("auto", "counts", "relative"))
-        for name in ("standardize", "fit_intercept", "positive"):
+        require_choice("gamma_units", self.gamma_units, ("standardized", "raw"))
+        for name in ("standardize", "fit_intercept", "positive", "safeguard"):
             require_flag(name, getattr(self, name))
         if not isinstance(self.verbose, int | np.bool_ | np.integer):
             raise invalid("verbose", "True or False", self.verbose)

@@ -70,18 +70,19 @@ class GammaLassoPath:
         column_sd: Floats,
     ) -> None:
         self.family, self.classes = problem.family, problem.classes
-        self.feature_names, self.sample_size = problem.names, problem.sample_size
+        self.feature_names, self.sample_size = problem.names, problem.sample.size
         self.alphas, self.intercepts, self.n_iter = alphas, intercepts, n_iter
         self.df, self.deviance, self.converged = criteria.df, criteria.deviance, criteria.converged
         self.gamma, self.null_deviance = gamma, null_deviance
         self._data, self._indices, self._indptr = coefs
         self._pearson, self._dispersion = criteria.pearson, criteria.dispersion
-        self._column_sd = column_sd
+        self._least_dispersion, self._column_sd = criteria.least_dispersion, column_sd
         self._offset_position, self._needs_offset = problem.offset_position, problem.needs_offset
-        self._has_ambiguous_weights = problem.has_ambiguous_weights
+        self._has_ambiguous_weights = problem.sample.is_ambiguous
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"gamma": None} | state)
+        """Version 0.1 did not record gamma, and up to 0.3 no dispersion was below 1."""
+        vars(self).update({"gamma": None, "_least_dispersion": None} | state)
 
     @property
     def _n_outputs(self) -> int:
@@ -227,4 +228,5 @@ class GammaLassoPath:
             self._pearson,
             self.converged,
             self._dispersion,
+            self._least_dispersion,
         )

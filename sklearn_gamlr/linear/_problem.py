@@ -14,6 +14,7 @@ from .._solver.loss import Loss
 from .._solver.runtime import Runtime
 from ._families import CLASSIFICATIONS, get_family
 from ._options import Options
+from ._sample import Sample
 
 
 @dataclass(kw_only=True)
@@ -22,8 +23,7 @@ class Problem(ABC):
     names: Names
     family: str  # "multinomial" only with three classes or more
     classes: NDArray[Any] | None
-    sample_size: float
-    has_ambiguous_weights: bool
+    sample: Sample
     offset_position: int | None
     needs_offset: bool
 
@@ -66,6 +66,10 @@ class Problem(ABC):
 
     def totals(self) -> Floats:
         """Each class's weight or, without classes, the weighted sum of y."""
+        raise NotImplementedError
+
+    def y_spread(self) -> float:
+        """The standard deviation of a Gaussian y less its offset."""
         raise NotImplementedError
 
     def with_y(self, value: float) -> Self:

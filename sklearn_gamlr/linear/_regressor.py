@@ -64,8 +64,10 @@ class GammaLassoRegressor(Predictor, RegressorMixin, BaseGammaLasso):
         *,
         family: str = "gaussian",
         criterion: str = "aicc",
+        safeguard: bool = True,
         alpha: float | None = None,
         gamma: Any = 0.0,
+        gamma_units: str = "standardized",
         alphas: Any = 100,
         min_alpha_ratio: float | str = "auto",
         free: Any = None,
@@ -83,8 +85,10 @@ class GammaLassoRegressor(Predictor, RegressorMixin, BaseGammaLasso):
     ) -> None:
         self.family = family
         self.criterion = criterion
+        self.safeguard = safeguard
         self.alpha = alpha
         self.gamma = gamma
+        self.gamma_units = gamma_units
         self.alphas = alphas
         self.min_alpha_ratio = min_alpha_ratio
         self.free = free

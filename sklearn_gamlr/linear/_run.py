@@ -1,6 +1,7 @@
 """One solver on one problem: take it down its path, and read the results."""
 
 from collections.abc import Callable
+from math import log
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from .._inputs import Floats
 from .._solver.loss import Loss
 from .._solver.path import PathSolver
 from ._criteria import Criteria
-from ._grid import is_improving, make_grid
+from ._gamma import make_gamma
+from ._grid import hopeless_segments, is_improving, make_grid
 from ._loss import has_lost_precision
 from ._multinomial import class_coefficients, class_penalty
 from ._options import Options
@@ -21,7 +23,13 @@ from ._ridge import RidgeDf
 POLISHED = 1e-9
 # An open-ended path goes on while AICc falls by more than this over its last segments.
 WORTHWHILE = 0.5
+BATCH = 16  # segments that are added at once
 SEPARATED = 0.999
+# From this many nonzero slopes a segment is costly, and an open-ended path asks whether it is
+# hopeless: after so many segments, or more if the elastic net's df must be found for them.
+COSTLY, BETWEEN_CHECKS, BETWEEN_RIDGE_CHECKS = 500, 2, 16
+# A column's squared score test is beyond chance above this plus twice the log of their number.
+BEYOND_CHANCE = 10
 
 Progress = Callable[[int], None] | None
 
@@ -50,13 +58,13 @@ class Run:
         self.problem, self.options, self.gamma = problem, options, gamma
         self.loss, self.level, self.factors = loss, level, factors
         self.penalty = make_penalty(loss, factors, options)
+        strength = make_gamma(gamma, problem, loss, self.penalty, factors, options)
         if problem.n_outputs > 1:
             self.penalty = class_penalty(self.penalty, problem, options.fit_intercept)
         self.solver = PathSolver(
             loss,
             self.penalty,
-            gamma,
-            problem.sample_size,
+            strength,
             min(options.max_iter, 2**30),
             options.memory,
             progress,
@@ -73,33 +81,79 @@ class Run:
         self.length = self.n_solved = 0
 
     def solve(self, alphas: Floats, needs_df: bool = False) -> bool:
-        """Add segments. Return False if it `needs_df`, and stopped early because of them."""
+        """Add segments. Return False if it `needs_df`, and stopped early because of them.
+
+        An open-ended path that `needs_df` also pauses now and then, once it is costly.
+        """
         may_stop = needs_df and self.options.is_open_ended
         most_df, least_deviance = np.inf, -np.inf
         if may_stop and self.ridge_df is None:
-            most_df = self.problem.sample_size - 1 - self.intercept_df
+            most_df = self.problem.sample.size - 1 - self.intercept_df
         if needs_df and self.ridge_df is not None:
             most_df = self.ridge_df.most_columns + 1  # It will refuse, so go no further.
         if may_stop and self.problem.classes is not None:
             least_deviance = (1 - SEPARATED) * self.solver.null_deviance
-        has_room = self.solver.extend(alphas, self.options.tol, most_df, least_deviance)
+        between = BETWEEN_CHECKS if self.ridge_df is None else BETWEEN_RIDGE_CHECKS
+        pause = COSTLY if may_stop else np.inf, between
+        has_room = self.solver.extend(alphas, self.options.tol, most_df, least_deviance, *pause)
         self.statistics = self.solver.segments.statistics()
         self.length = self.n_solved = self.statistics.shape[1]
         return has_room
 
     def solve_path(self) -> None:
-        """Solve the options' own grid and, if it is open-ended, go on while AICc improves."""
-        self.grid, count = make_grid(self.solver.alpha_max, self._ridge_alpha(), self.options)
+        """Solve the options' own grid. An open-ended one may end sooner, or go on."""
+        self.grid, count = make_grid(
+            self.solver.alpha_max, self._ridge_alpha(), self.penalty.values, self.options
+        )
         self.has_room = True
-        self.solve_more(count)
+        while self.solve_more(count - self.n_solved):
+            if self.n_solved < count and self._end_if_hopeless():
+                self.least_length = self.length
+                return
+        if not self.options.is_open_ended:
+            self.least_length = self.length
+            return
+        while self._holds_back_a_column() and self.solve_more(BATCH):
+            pass
         self.least_length = length = self.length
-        while self.options.is_open_ended and self._is_improving():
-            if length == self.n_solved and not self.solve_more(16):
+        while self._is_improving():
+            if length == self.n_solved and not self.solve_more(BATCH):
                 break
             self.length = length = length + 1
 
+    def _end_if_hopeless(self) -> bool:
+        """Cut the path at its first costly segment where no criterion in use has any hope."""
+        if not self.has_room or self._holds_back_a_column():
+            return False
+        criteria = self.criteria()
+        ends = self.statistics[1] >= COSTLY
+        ends &= hopeless_segments(criteria.values("aicc"), criteria.df, self.options)
+        if self.options.criterion == "aic":
+            is_ruled_out = criteria.df > criteria.n / 2
+            ends &= is_ruled_out | hopeless_segments(
+                criteria.values("aic"), criteria.df, self.options
+            )
+        if ends.any():
+            self.length = int(ends.argmax()) + 1
+        return bool(ends.any())
+
+    def _holds_back_a_column(self) -> bool:
+        """Whether some column would clearly lower the deviance, but for its penalty.
+
+        The path is then on a plateau at most, and not at its end.
+        """
+        deviance, pearson = self.statistics[2:4, -1]
+        sample, variance = self.problem.sample, deviance
+        if self.problem.family == "poisson":
+            floor = sample.dispersion_floor(self.loss.y_scale) * sample.size / sample.total
+            variance = self.loss.y_scale * max(pearson, floor)
+        elif self.problem.classes is not None:
+            variance = deviance / 4  # A bound on p (1 - p).
+        chance = BEYOND_CHANCE + 2 * log(self.loss.n_columns)
+        return bool(sample.size * self.solver.strongest**2 > chance * variance)
+
     def solve_more(self, count: int) -> bool:
-        """Solve more of the grid. Return whether there was any left."""
+        """Solve up to `count` more of the grid. Return whether there was any left."""
         alphas = self.grid[self.n_solved : self.n_solved + count]
         if not (self.has_room and len(alphas)):
             return False
@@ -130,16 +184,8 @@ class Run:
         if self.ridge_df is not None:
             # Every solved segment at once, since they can share a pass.
             df = self.ridge_df.along(*self.statistics[:2])[: self.length]
-        n = self.problem.sample_size
-        return Criteria(
-            self.problem.family,
-            n,
-            df + self.intercept_df,
-            n * deviance,
-            n * pearson,
-            self.converged,
-            self.options.dispersion,
-        )
+        statistics = df + self.intercept_df, deviance, pearson, self.converged
+        return make_criteria(self.problem, self.options, self.loss, *statistics)
 
     def lost_precision(self) -> bool:
         return has_lost_precision(self.loss, self.statistics[2].min(), self.solver.null_deviance)
@@ -181,6 +227,29 @@ class Run:
             intercepts=intercepts,
             coefs=coefs,
             n_iter=steps.astype(int),
-            null_deviance=self.solver.null_deviance * self.problem.sample_size,
+            null_deviance=self.solver.null_deviance * self.problem.sample.total,
             column_sd=self.loss.sd.copy(),
         )
+
+
+def make_criteria(
+    problem: Problem,
+    options: Options,
+    loss: Loss,
+    df: Floats,
+    deviance: Floats,
+    pearson: Floats,
+    converged: Any,
+) -> Criteria:
+    """`deviance` and `pearson` are weighted means."""
+    sample = problem.sample
+    return Criteria(
+        problem.family,
+        sample.size,
+        df,
+        sample.total * deviance,
+        sample.total * pearson,
+        converged,
+        options.dispersion,
+        sample.dispersion_floor(loss.y_scale),
+    )

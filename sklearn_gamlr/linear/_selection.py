@@ -26,7 +26,7 @@ class Selection:
             raise ValueError(f"min_features={least}, but only {n_allowed} columns can be selected.")
         if n_free > self.most:
             raise ValueError(f"max_features={most}, but {n_free} columns are free.")
-        if problem.has_ambiguous_weights:
+        if problem.sample.is_ambiguous:
             raise ValueError(AMBIGUOUS)
 
     def forward(self) -> tuple[list[int], Floats]:

@@ -1,4 +1,4 @@
-"""Row weights, and the sample size that the criteria should believe."""
+"""Row weights, and what they mean."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +22,9 @@ class Weights:
     counts: Floats | None
     relative: Floats | None
     n_rows: int
+    are_counts: bool = False  # whether the user's own weights are
     is_ambiguous: bool = False
+    typical_count: float = 1.0  # the counts' own weighted mean
 
     def values(self) -> Floats:
         """The weights, scaled by a power of two so that their sums cannot overflow."""
@@ -50,7 +52,8 @@ def check_weights(sample_weight: Any, n_rows: int, weight_type: str) -> Weights:
     is_whole = weight_type == "auto" and are_whole(weights)
     are_counts, is_ambiguous = interpret(weight_type, is_whole, is_whole and weights.sum() / n_used)
     if are_counts:
-        return Weights(weights, None, n_rows, is_ambiguous)
+        typical = float(np.average(weights, weights=_near_one(weights)))
+        return Weights(weights, None, n_rows, True, is_ambiguous, typical)
     return Weights(None, weights, n_rows)
 
 

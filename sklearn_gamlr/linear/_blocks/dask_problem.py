@@ -1,25 +1,32 @@
 """The problem of a fit on Dask collections."""
 
+from functools import partial
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 
 from ..._columns import names_of
+from .._census import Census
 from .._classes import class_factors, require_several
+from .._events import Events, count_events
 from .._families import CLASSIFICATIONS
 from .._options import Options
 from .._problem import Problem, locate_offset, require_classes_for, settle_family
+from .._weights import Weights
 from .block import Block
 from .block_problem import BlockProblem
 from .dask_blocks import Blocks, dask_width
 from .moment_problem import MomentProblem, summarize
 from .moments import Moments, require_room
-from .reader import Reader, Source
-from .tally import Tally, require_weight, tally, weight_facts
+from .reader import Part, Reader, Source
+from .tally import Tally, require_weight, tally
+
+MOST_RECORDS = 2**13  # in the census, which each block sends
 
 
 def open_source(X: Any, family: str, options: Options, class_weight: Any, **vectors: Any) -> Source:
-    """Outside the Gaussian family, this takes a pass for the weights and the classes."""
+    """Outside the Gaussian family, this takes a pass for the sample, and one for any classes."""
     require_classes_for(class_weight, family)
     has_offset = vectors["offset"] is not None
     reader = Reader.begin(dask_width(X), names_of(X), family, options, has_offset)
@@ -27,17 +34,18 @@ def open_source(X: Any, family: str, options: Options, class_weight: Any, **vect
         require_room(reader.facts["n_columns"], 1, options.memory)
     source = Source(Blocks(X, **vectors), reader)
     if family in CLASSIFICATIONS:
-        _learn_classes(reader, source.blocks.total(_tally_classes), options, class_weight)
+        weights = _learn_classes(reader, source.blocks.total(_tally_classes), options, class_weight)
+        reader.weigh(weights, source.total(methodcaller("census", MOST_RECORDS)), None, options)
     elif family != "gaussian":
-        found = source.blocks.total(tally)
-        reader.facts |= weight_facts(require_weight(found).weights(options.weight_type))
+        found, census, events = source.total(_survey_counts)
+        reader.weigh(require_weight(found).weights(options.weight_type), census, events, options)
     return source
 
 
 def dask_problem(source: Source, options: Options) -> Problem:
     if source.reader.facts["family"] != "gaussian":
         return block_problem(source, options)
-    return moment_problem(source, options, *source.total(summarize))
+    return moment_problem(source, options, *source.total(partial(summarize, MOST_RECORDS)))
 
 
 def block_problem(source: Source, options: Options) -> BlockProblem:
@@ -45,11 +53,15 @@ def block_problem(source: Source, options: Options) -> BlockProblem:
 
 
 def moment_problem(
-    source: Source, options: Options, found: Tally | None, moments: Moments
+    source: Source, options: Options, found: Tally | None, census: Census, moments: Moments
 ) -> MomentProblem:
-    source.reader.facts |= weight_facts(require_weight(found).weights(options.weight_type))
+    source.reader.weigh(require_weight(found).weights(options.weight_type), census, None, options)
     rows = block_problem(source, options)
     return MomentProblem(moments=moments, rows=rows, **source.reader.facts)
+
+
+def _survey_counts(part: Part) -> tuple[Tally | None, Census, Events]:
+    return tally(part.block), part.census(MOST_RECORDS), count_events(part.y, part.weight)
 
 
 def _tally_classes(block: Block) -> Tally | None:
@@ -58,7 +70,7 @@ def _tally_classes(block: Block) -> Tally | None:
 
 def _learn_classes(
     reader: Reader, found: Tally | None, options: Options, class_weight: Any
-) -> None:
+) -> Weights:
     found, facts = require_weight(found), reader.facts
     classes, n_columns = found.labels, facts["n_columns"]
     require_several(classes)
@@ -68,4 +80,5 @@ def _learn_classes(
         reader.factors = class_factors(class_weight, classes, found.totals)
         weights.multiply(reader.factors)
     family = settle_family(facts["family"], len(classes), (1, n_columns))
-    facts |= {"family": family, "classes": classes} | weight_facts(weights)
+    facts |= {"family": family, "classes": classes}
+    return weights

@@ -14,7 +14,7 @@ from .._options import Options
 from .block import add
 from .block_problem import require_training_rows
 from .cells import Cells
-from .dask_problem import moment_problem
+from .dask_problem import MOST_RECORDS, moment_problem
 from .folds import BlockFolds, reweight
 from .moment_problem import MomentProblem
 from .moments import Moments, least_squares_moments, require_room
@@ -49,14 +49,14 @@ def moment_folds(
         sets, own = np.vstack([*cells, np.ones(n_cells)]), np.eye(2 * n_splits + 1)
         mixes, whole = Cells(own[:n_splits], own[n_splits:-1]), own[-1]
     require_room(source.reader.facts["n_columns"], len(sets), options.memory)
-    found, moments = source.total(partial(_summarize_sets, sets))
-    problem = moment_problem(source, options, found, _mix(moments, whole))
+    found, census, moments = source.total(partial(_summarize_sets, sets))
+    problem = moment_problem(source, options, found, census, _mix(moments, whole))
     return MomentFolds(problem, source, cells, scoring, moments, mixes)
 
 
 def _summarize_sets(sets: Floats, part: Part) -> Any:
     moments = (least_squares_moments(reweight(counts, part)) for counts in sets)
-    return tally(part.block), tuple(moments)
+    return tally(part.block), part.census(MOST_RECORDS), tuple(moments)
 
 
 def _mix(moments: tuple[Moments | None, ...], counts: Floats) -> Any:

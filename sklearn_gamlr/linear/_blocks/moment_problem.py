@@ -1,5 +1,6 @@
 """Least squares from the rows' moments, which take one pass."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from ..._solver.gram_loss import GramLoss
 from ..._solver.loss import Loss
 from ..._solver.runtime import Runtime
+from .._census import Census
 from .._problem import Problem
 from .block_problem import BlockProblem
 from .moments import Moments, least_squares_moments
@@ -23,6 +25,9 @@ class MomentProblem(Problem):
     def has_rows(self) -> bool:
         return self.rows is not None
 
+    def y_spread(self) -> float:
+        return math.sqrt(max(self.moments.variance[-1], 0))
+
     def _loss(self, fit_intercept: bool, runtime: Runtime, gram_memory: float) -> tuple[Loss, Any]:
         products, level = self.moments.products(fit_intercept)
         if gram_memory or self.rows is None:
@@ -30,8 +35,8 @@ class MomentProblem(Problem):
         return self.rows.edited(partial(_lower, level)).loss(fit_intercept, runtime, 0)[0], level
 
 
-def summarize(part: Part) -> tuple[Tally | None, Moments | None]:
-    return tally(part.block), least_squares_moments(part)
+def summarize(most_records: int, part: Part) -> tuple[Tally | None, Census, Moments | None]:
+    return tally(part.block), part.census(most_records), least_squares_moments(part)
 
 
 def _lower(level: float, part: Part) -> Part:

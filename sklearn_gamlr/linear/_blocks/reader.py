@@ -9,9 +9,13 @@ import numpy as np
 from ..._columns import Names
 from ..._inputs import require_finite
 from .._arrays import ArrayProblem, as_design_matrix, as_quantities, whole_offset
+from .._census import Census, take_census
 from .._classes import class_codes
+from .._events import Events
 from .._options import Options
 from .._problem import Problem, locate_offset
+from .._sample import Sample, weigh_sample
+from .._weights import Weights
 from .block import Block
 from .dask_blocks import Blocks
 
@@ -20,6 +24,9 @@ from .dask_blocks import Blocks
 class Part(ArrayProblem):
     block: Block
     cells: Any = None  # in cross-validation, each row's
+
+    def census(self, most: int) -> Census:
+        return take_census(self.X, self.y, self.offset, self.block.weights(), most)
 
 
 Job = Callable[[Part], Any]
@@ -44,18 +51,25 @@ class Reader:
                 "names": names,
                 "family": family,
                 "classes": None,
-                "sample_size": np.nan,
-                "has_ambiguous_weights": False,
+                "sample": Sample(np.nan, np.nan),
                 "offset_position": locate_offset(options, n_columns, names, 0),
                 "needs_offset": has_offset,
             }
         )
 
+    def weigh(
+        self, weights: Weights, census: Census, events: Events | None, options: Options
+    ) -> None:
+        """Note the whole data's sample."""
+        n_columns = self.facts["n_columns"]
+        self.facts["sample"] = weigh_sample(weights, census, events, n_columns, options)
+
     def read(self, block: Block) -> Part:
         X, facts = as_design_matrix(block.X), self.facts
         if X.shape[1] != facts["n_columns"]:
             raise ValueError(f"X has {X.shape[1]} columns here, not {facts['n_columns']}.")
-        weight, classes = block.weights(), facts["classes"]
+        weight = given = block.weights()
+        classes = facts["classes"]
         if classes is None:
             y = as_quantities(block.vectors.get("y"), len(weight), facts["family"])
         else:
@@ -65,7 +79,7 @@ class Reader:
         offset = whole_offset(X, facts["names"], offset, facts["offset_position"], n_classes)
         if not weight.all():
             require_finite(X, facts["names"])  # Rows of no weight may be skipped.
-        part = Part(X=X, y=y, weight=weight, offset=offset, block=block, **facts)
+        part = Part(X=X, y=y, weight=weight, offset=offset, counts=given, block=block, **facts)
         part.cells = self.deal and self.deal(part)
         return part
 

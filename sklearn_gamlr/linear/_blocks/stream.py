@@ -1,9 +1,11 @@
 """The state of `partial_fit`. It is plain arrays and numbers, of a size that X's width sets."""
 
+from functools import partial
 from typing import Any
 
 from ..._columns import names_of
 from .._arrays import as_design_matrix
+from .._census import Census
 from .._options import Options
 from .._predict import require_width
 from .block import Block
@@ -11,9 +13,11 @@ from .dask_blocks import Blocks, NoRowsError, dask_width, is_dask
 from .moment_problem import MomentProblem, summarize
 from .moments import Moments, require_room
 from .reader import Reader, Source
-from .tally import Tally, weight_facts
+from .tally import Tally
 
 State = dict[str, dict[str, Any]]
+
+MOST_RECORDS = 512  # in the census, which is stored with the model
 
 
 def add_chunk(
@@ -34,20 +38,24 @@ def add_chunk(
     if state is not None:
         _require_same_offset(model.path_, reader.facts)
 
+    job = partial(summarize, MOST_RECORDS)
     if is_dask(X):
         try:
-            found, moments = Source(Blocks(X, **vectors), reader).total(summarize)
+            found, census, moments = Source(Blocks(X, **vectors), reader).total(job)
         except NoRowsError:
             return None
     else:
         given = {key: each for key, each in vectors.items() if each is not None}
-        found, moments = summarize(reader.read(Block(0, X, given)))
+        found, census, moments = job(reader.read(Block(0, X, given)))
     if found is None:
         return None
     if state is not None:
         found, moments = Tally(**state["tally"]) + found, Moments(**state["moments"]) + moments
-    facts = reader.facts | weight_facts(found.weights(options.weight_type))
-    return MomentProblem(moments=moments, **facts), {"tally": vars(found), "moments": vars(moments)}
+        # Up to version 0.3 a stream kept no census.
+        census = Census(**state["census"]) + census if "census" in state else census
+    reader.weigh(found.weights(options.weight_type), census, None, options)
+    state = {"tally": vars(found), "census": vars(census), "moments": vars(moments)}
+    return MomentProblem(moments=moments, **reader.facts), state
 
 
 def _require_same_offset(path: Any, facts: dict[str, Any]) -> None:

@@ -35,7 +35,8 @@ class Tally:
         average = self.totals.sum() / self.n_rows
         are_counts, is_ambiguous = interpret(weight_type, self.is_whole, average)
         if are_counts:
-            return Weights(self.totals, None, len(self.labels), is_ambiguous)
+            typical = float(self.sizes @ (self.totals / self.totals.sum()))
+            return Weights(self.totals, None, len(self.labels), True, is_ambiguous, typical)
         return Weights(self.totals / self.sizes, self.sizes, len(self.labels))
 
 
@@ -59,10 +60,6 @@ def require_weight(found: Tally | None) -> Tally:
     if found is None:
         raise ValueError(NO_WEIGHT)
     return found
-
-
-def weight_facts(weights: Weights) -> dict[str, Any]:
-    return {"sample_size": weights.sample_size(), "has_ambiguous_weights": weights.is_ambiguous}
 
 
 def _by_label(labels: NDArray[Any], totals: Floats, sizes: Floats) -> tuple[Any, Any, Any]:
