@@ -27,6 +27,26 @@ class ArrayFolds:
         return run_tasks(task, self.splits, self.n_jobs, bar)
 
 
+@dataclass
+class DealtFolds:
+    """The safeguard's. A fold may hold out only a share of a row."""
+
+    problem: ArrayProblem
+    shares: Floats  # rows x folds
+
+    def score(self, path: FoldPath, bar: Any) -> list[Floats]:
+        problem, reports = self.problem, []
+        for share in self.shares.T:
+            train, test = (replace(problem, weight=problem.weight * s) for s in (1 - share, share))
+            if train.weight.any() and len(rows := test.weight.nonzero()[0]):
+                fit = path.fit(train)
+                with Runtime():
+                    reports.append(
+                        fit.report(held_out_deviance(test, rows, fit.intercepts, fit.coefs))
+                    )
+        return reports
+
+
 def _score(problem: ArrayProblem, scoring: Scoring | None, path: FoldPath, split: Split) -> Floats:
     train, test = split
     weight = problem.weight * np.bincount(train, minlength=len(problem.y))

@@ -1,5 +1,6 @@
 """The data of a fit in memory, checked and in the form that the solver reads."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -59,10 +60,16 @@ class ArrayProblem(Problem):
     def _require_finite(self) -> None:
         require_finite(self.X, self.names)
 
+    def add_up(self, job: Callable[[Any], Any]) -> Any:
+        return job(self)
+
     def totals(self) -> Floats:
         if self.classes is None:
             return np.array([self.weight @ self.y])
         return np.asarray(np.bincount(self.y.astype(np.intp), self.weight, self.n_classes), float)
+
+    def y_mean(self) -> float:
+        return levelled(self, True)[1]
 
     def y_spread(self) -> float:
         return float(np.sqrt(np.average(levelled(self, True)[0] ** 2, weights=self.weight)))

@@ -10,15 +10,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._columns import Names, are_same, names_of
 from .._inputs import Floats
+from ._blocks.stream import upgraded
 from ._data import make_problem
 from ._families import FAMILIES
 from ._fit import fit_path
-from ._options import Options, require_choice
+from ._options import CRITERIA, Options, require_choice, require_flag
 from ._path import GammaLassoPath
 from ._predict import add_offset, product
 from ._problem import Problem
 from ._report import model_summary
 from ._summary import Summary
+from ._verdict import Evidence, Verdict
 
 Settings = tuple[str, Options, Any]  # the family, the options and the class weights
 
@@ -40,12 +42,13 @@ class BaseGammaLasso(BaseEstimator):
         return problem, settings[1]
 
     def _solve(self, problem: Problem, options: Options) -> Self:
-        path, index = fit_path(problem, options)
-        self._use_path(path)
-        self._use_segment(index, options.criterion if options.alpha is None else None)
+        path, index, evidence = fit_path(problem, options)
+        self._use_path(path, evidence)
+        rule = options.criterion if options.alpha is None else None
+        self._use_segment(index, rule, options.safeguard)
         return self
 
-    def _use_path(self, path: GammaLassoPath) -> None:
+    def _use_path(self, path: GammaLassoPath, evidence: Evidence | None) -> None:
         for name in ("feature_names_in_", "classes_", "dispersion_", "_stream"):
             self.__dict__.pop(name, None)
         if path.feature_names is not None:
@@ -53,11 +56,17 @@ class BaseGammaLasso(BaseEstimator):
         if path.classes is not None:
             self.classes_ = path.classes
         self.path_, self.n_features_in_ = path, len(path._column_sd)
+        self._evidence = None if evidence is None else vars(evidence)
         self.gamma_, self.alphas_ = path.gamma, path.alphas
         self.n_iter_ = max(int(path.n_iter.max()), 1)
 
-    def _use_segment(self, index: int, rule: str | None) -> None:
-        path = self.path_
+    def _use_segment(self, index: int, rule: str | None, safeguard: bool = False) -> None:
+        """Use the segment that a rule chose, unless it is a criterion and is overruled."""
+        path, verdict = self.path_, None
+        if safeguard and rule in CRITERIA and self._evidence is not None:
+            verdict = Evidence(**self._evidence).judge(rule, index)
+            index = verdict["selected"]
+        self._use_verdict(verdict)
         self.best_index_, self.alpha_, self._selected_by = index, float(path.alphas[index]), rule
         if path.classes is None:
             self.coef_, self.intercept_ = path._coef(index), float(path.intercepts[index])
@@ -65,6 +74,10 @@ class BaseGammaLasso(BaseEstimator):
         else:
             self.coef_ = path._coef(index).reshape(-1, self.n_features_in_)
             self.intercept_ = np.array(path.intercepts[index], ndmin=1)
+
+    def _use_verdict(self, verdict: Verdict | None) -> None:
+        self.safeguard_ = verdict
+        self.overruled_ = verdict is not None and verdict["selected"] != verdict["proposed"]
 
     @property
     def _family(self) -> str:
@@ -85,7 +98,7 @@ class BaseGammaLasso(BaseEstimator):
         eta += self.intercept_
         return add_offset(eta, offset, path._needs_offset, path.classes)
 
-    def reselect(self, choice: str | int) -> Self:
+    def reselect(self, choice: str | int, *, safeguard: bool | None = None) -> Self:
         """Return a fitted copy at another segment of the same path, with no refit.
 
         Its coefficients are accurate to ``tol``. Its ``gamma``, and its ``criterion`` or
@@ -95,6 +108,9 @@ class BaseGammaLasso(BaseEstimator):
         ----------
         choice : {"aicc", "aic", "bic"} or int
             A criterion, or a segment's index.
+        safeguard : bool, default=None
+            Whether the evidence that ``fit`` gathered may overrule a criterion. By default
+            as in this model.
 
         Returns
         -------
@@ -103,14 +119,19 @@ class BaseGammaLasso(BaseEstimator):
         """
         check_is_fitted(self)
         rule = choice if isinstance(choice, str) else None
-        model = self._copy_at(self.path_.select(choice), rule).set_params(gamma=self.gamma_)
+        if safeguard and self._evidence is None:
+            raise ValueError("This model has no evidence for a safeguard. Fit with safeguard=True.")
+        safeguard = vars(self)["safeguard"] if safeguard is None else safeguard
+        model = self._copy_at(self.path_.select(choice), rule, safeguard)
+        model.set_params(gamma=self.gamma_, safeguard=safeguard)
         if rule is None:
             return model.set_params(alpha=model.alpha_)
         return model.set_params(criterion=rule, alpha=None)
 
-    def _copy_at(self, index: int, rule: str | None) -> Self:
+    def _copy_at(self, index: int, rule: str | None, safeguard: bool = False) -> Self:
+        require_flag("safeguard", safeguard)
         model = deepcopy(self)
-        model._use_segment(index, rule)
+        model._use_segment(index, rule, safeguard)
         return model
 
     def summary(self, feature_names: Any = None, *, max_rows: int | None = 40) -> Summary:
@@ -141,8 +162,12 @@ class BaseGammaLasso(BaseEstimator):
         missing: dict[str, Any] = {"l1_ratio": 1.0, "positive": False, "gamma_units": "raw"}
         if "criterion" in state:
             missing["safeguard"] = True
+        if "path_" in state:
+            missing |= {"_evidence": None, "safeguard_": None, "overruled_": False}
         if "path_" in state and "gamma_" not in state:
             missing["gamma_"] = float(state["gamma"])
+        if "_stream" in state:
+            state = state | {"_stream": upgraded(state["_stream"])}
         super().__setstate__(missing | state)
 
     def __sklearn_is_fitted__(self) -> bool:

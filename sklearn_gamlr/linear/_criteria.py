@@ -64,17 +64,22 @@ class Criteria:
         return max(float(self.pearson[index] / spare), least) if spare > 0 else least
 
     def values(self, criterion: str, dispersion: float | None = None) -> Floats:
-        n, df = self.n, self.df
+        n = self.n
         if self.family == "gaussian":
             # A perfect fit would give minus infinity; below this floor all is rounding error.
             floor = max(1e-28 * self.deviance[0] / n, 1e-300)
             fit = n * np.log(np.maximum(self.deviance / n, floor))
         else:
             fit = self.deviance / (dispersion or self.dispersion_for(criterion))
+        return fit + self.charge(criterion)
+
+    def charge(self, criterion: str) -> Floats:
+        """What a criterion adds for the degrees of freedom."""
+        n, df = self.n, self.df
         if criterion == "aicc":
             spare = n - df - 1
-            return fit + np.divide(2 * n * df, spare, out=np.full(len(df), np.inf), where=spare > 0)
-        return fit + (2 if criterion == "aic" else np.log(n)) * df
+            return np.divide(2 * n * df, spare, out=np.full(len(df), np.inf), where=spare > 0)
+        return (2 if criterion == "aic" else np.log(n)) * df
 
     def best(self, criterion: str, values: Floats) -> int:
         allowed = self.converged & (values < np.inf)

@@ -23,6 +23,7 @@ from ._loss import share_gram
 from ._options import require_choice
 from ._predictor import ClassPredictor
 from ._splits import make_splits
+from ._verdict import Evidence
 
 
 @public
@@ -158,7 +159,7 @@ class GammaLassoCV(ClassPredictor, BaseGammaLasso):
         path, curve, self.gamma_scores_ = cross_validate(folds, settings[1], self.select)
         self.cv_mean_, self.cv_se_, self.cv_r2_ = curve.mean, curve.se, curve.r2
         self.index_min_, self.index_1se_ = curve.select("min"), curve.select("1se")
-        self._use_path(path)
+        self._use_path(path, Evidence(held_out=curve.deviances, is_usable=curve.converged))
         self._use_segment(curve.select(self.select), self.select)
         return self
 
@@ -176,9 +177,9 @@ class GammaLassoCV(ClassPredictor, BaseGammaLasso):
         cells = deal_cells(source, self.cv, vectors["y"], groups, self.random_state)
         if self.family == "gaussian":
             return moment_folds(source, cells, scoring, settings[1])
-        return BlockFolds(block_problem(source, settings[1]), source, cells, scoring)
+        return BlockFolds(block_problem(source, settings[1]), source.total, cells, scoring)
 
-    def reselect(self, choice: str | int) -> Self:
+    def reselect(self, choice: str | int, *, safeguard: bool | None = None) -> Self:
         """Return a fitted copy at another segment of the same path, with no refit.
 
         Its coefficients are accurate to ``tol``. For "min" and "1se" its ``select`` is set
@@ -188,6 +189,8 @@ class GammaLassoCV(ClassPredictor, BaseGammaLasso):
         ----------
         choice : {"min", "1se", "aicc", "aic", "bic"} or int
             A rule, a criterion, or a segment's index.
+        safeguard : bool, default=None
+            Unless it is False, a criterion is overruled if the folds clearly reject its choice.
 
         Returns
         -------
@@ -198,7 +201,9 @@ class GammaLassoCV(ClassPredictor, BaseGammaLasso):
         rule = choice if isinstance(choice, str) else None
         if rule in RULES:
             return self._copy_at(getattr(self, f"index_{rule}_"), rule).set_params(select=rule)
-        return self._copy_at(self.path_.select(choice), rule)
+        return self._copy_at(
+            self.path_.select(choice), rule, True if safeguard is None else safeguard
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

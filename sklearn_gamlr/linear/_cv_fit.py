@@ -30,6 +30,7 @@ class Curve(NamedTuple):
     se: Floats
     r2: Floats
     converged: NDArray[np.bool_]  # in every fold, and in the whole data
+    deviances: Floats  # folds x segments
 
     def select(self, rule: str) -> int:
         mean = np.where(self.converged & ~np.isnan(self.mean), self.mean, np.inf)
@@ -38,7 +39,7 @@ class Curve(NamedTuple):
         return best if rule == "min" else int((mean <= mean[best] + self.se[best]).argmax())
 
     def first(self, count: int) -> "Curve":
-        return Curve(self.mean[:count], self.se[:count], self.r2[:count], self.converged[:count])
+        return Curve(*(each[..., :count] for each in self))
 
 
 def cross_validate(
@@ -112,4 +113,4 @@ def _summarize(scores: Floats, converged: NDArray[np.bool_]) -> Curve:
         se = losses.std(axis=0, ddof=min(spare, 1)) / np.sqrt(max(spare, 1))
     null = null_deviance[:, 0].sum()
     r2 = 1 - deviance.sum(axis=0) / null if null > 0 else np.zeros(len(mean))
-    return Curve(mean, se, r2, converged & fold_converged.all(axis=0))
+    return Curve(mean, se, r2, converged & fold_converged.all(axis=0), deviance)

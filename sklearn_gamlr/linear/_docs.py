@@ -142,6 +142,12 @@ DOCS = {
             The path's gamma.
         best_index_ : int
             The selected segment, counting from 0.
+        overruled_ : bool
+            Whether the safeguard overruled a criterion.
+        safeguard_ : dict or None
+            If a criterion was guarded: the ``criterion``, the segment that it ``proposed``, the
+            one ``selected``, the ``reason``, and ``cv_mean``, which is each segment's held-out
+            deviance as far as folds were fitted, or None.
         path_ : GammaLassoPath
             Every segment's coefficients, degrees of freedom and criteria.
         n_iter_ : int

@@ -18,11 +18,13 @@ from ._path import GammaLassoPath
 from ._penalty import penalty_factors
 from ._problem import Problem
 from ._run import Progress, Run
+from ._safeguard import Safeguard
+from ._verdict import Evidence
 from ._weights import AMBIGUOUS
 
 
-def fit_path(problem: Problem, options: Options) -> tuple[GammaLassoPath, int]:
-    """The best path, and the index of its selected segment."""
+def fit_path(problem: Problem, options: Options) -> tuple[GammaLassoPath, int, Evidence | None]:
+    """The best path, the segment that the options select, and any safeguard's evidence."""
     if problem.sample.is_ambiguous and (options.alpha is None or len(options.gammas) > 1):
         raise ValueError(AMBIGUOUS)
     factors = penalty_factors(problem, options)
@@ -37,9 +39,20 @@ def fit_path(problem: Problem, options: Options) -> tuple[GammaLassoPath, int]:
             run = paths.solve(gamma, None if bar is None else progress)
             index = _select_and_polish(run, options)
             fits.append((run.path(), index))
-    path, index = fits[0] if len(fits) == 1 else _best_fit(fits, options.criterion)
-    warn_about(path, index, options)
-    return path, index
+        path, index = fits[0] if len(fits) == 1 else _best_fit(fits, options.criterion)
+        evidence, selected = None, index
+        if options.safeguard and not problem.sample.is_ambiguous:
+            proposed = index if options.alpha is None else None
+            evidence = Safeguard(problem, options, run.loss).examine(path, proposed, factors)
+        if evidence is not None and options.alpha is None:
+            selected = evidence.judge(options.criterion, index)["selected"]
+        if selected != index:
+            if path.gamma != run.gamma:
+                _select_and_polish(run := paths.solve(path.gamma), options)
+            run.polish(selected)
+            path = run.path(path._criteria())  # The criteria must go on selecting as they did.
+    warn_about(path, selected, options)
+    return path, index, evidence
 
 
 class Paths:

@@ -1,7 +1,9 @@
 """What a path needs to know of its data, wherever the rows are."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +15,7 @@ from .._solver.family import Family
 from .._solver.loss import Loss
 from .._solver.runtime import Runtime
 from ._families import CLASSIFICATIONS, get_family
+from ._leverage import Columns, Range, column_range
 from ._options import Options
 from ._sample import Sample
 
@@ -64,8 +67,19 @@ class Problem(ABC):
     def _require_finite(self) -> None:  # noqa: B027
         """Name a missing or infinite value of X, if those have not been ruled out."""
 
+    @abstractmethod
+    def add_up(self, job: Callable[[Any], Any]) -> Any:
+        """The sum of a job's results for the parts in memory that make up the rows."""
+
+    def column_range(self, columns: Columns) -> Range:
+        return self.add_up(partial(column_range, columns))
+
     def totals(self) -> Floats:
         """Each class's weight or, without classes, the weighted sum of y."""
+        raise NotImplementedError
+
+    def y_mean(self) -> float:
+        """The mean of a Gaussian y less its offset."""
         raise NotImplementedError
 
     def y_spread(self) -> float:

@@ -17,7 +17,12 @@ def model_summary(model: Any, feature_names: Any, max_rows: int | None) -> Summa
     coef, has_offset = model.coef_.ravel(), path._offset_position is not None
     criterion = rule if rule in CRITERION_NAMES else "aicc"
     by = f", selected by {RULE_NAMES[rule]}" if rule else ""
-    facts = {"segment": f"{index} of 0 to {len(path.alphas) - 1}{by}", "alpha": model.alpha_}
+    if rule and model.overruled_:
+        by = ", selected by the safeguard"
+    facts = {"segment": f"{index} of 0 to {len(path.alphas) - 1}{by}"}
+    if model.overruled_:
+        facts["overruled"] = model.safeguard_["reason"]
+    facts["alpha"] = model.alpha_
     if np.ndim(model.gamma):
         facts["gamma"] = model.gamma_
     facts |= {

@@ -216,12 +216,12 @@ class Run:
             positive=self.options.positive,
         )
 
-    def path(self) -> GammaLassoPath:
+    def path(self, criteria: Criteria | None = None) -> GammaLassoPath:
         intercepts, coefs = self.coefficients()
         alphas, *_, steps = self.statistics[:, : self.length]
         return GammaLassoPath(
             self.problem,
-            self.criteria(),
+            criteria or self.criteria(),
             gamma=self.gamma,
             alphas=alphas.copy(),
             intercepts=intercepts,

@@ -80,7 +80,7 @@ class BlockProblem(Problem):
         scales: list[Floats] = []
         visit = partial(_visit_loss, level, fit_intercept, scales)
         loss = BlockLoss(
-            lambda job: self._add_up(partial(visit, job)),
+            lambda job: self.add_up(partial(visit, job)),
             self.likelihood,
             columns,
             response,
@@ -94,10 +94,10 @@ class BlockProblem(Problem):
 
     def _description(self) -> tuple[Moments, Floats, list[Outline]]:
         # Python 3.11's cached_property locks every instance, so folds could not share this pass.
-        self._described = self._described or require_training_rows(self._add_up(_describe))
+        self._described = self._described or require_training_rows(self.add_up(_describe))
         return self._described
 
-    def _add_up(self, job: Job) -> Any:
+    def add_up(self, job: Job) -> Any:
         return self.total(partial(_visit, self.edits, job))
 
 

@@ -11,6 +11,7 @@ from .._census import Census
 from .._classes import class_factors, require_several
 from .._events import Events, count_events
 from .._families import CLASSIFICATIONS
+from .._leverage import Range
 from .._options import Options
 from .._problem import Problem, locate_offset, require_classes_for, settle_family
 from .._weights import Weights
@@ -53,11 +54,16 @@ def block_problem(source: Source, options: Options) -> BlockProblem:
 
 
 def moment_problem(
-    source: Source, options: Options, found: Tally | None, census: Census, moments: Moments
+    source: Source,
+    options: Options,
+    found: Tally | None,
+    census: Census,
+    moments: Moments,
+    ranges: Range | None = None,
 ) -> MomentProblem:
     source.reader.weigh(require_weight(found).weights(options.weight_type), census, None, options)
     rows = block_problem(source, options)
-    return MomentProblem(moments=moments, rows=rows, **source.reader.facts)
+    return MomentProblem(moments=moments, rows=rows, ranges=ranges, **source.reader.facts)
 
 
 def _survey_counts(part: Part) -> tuple[Tally | None, Census, Events]:

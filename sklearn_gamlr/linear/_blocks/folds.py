@@ -18,7 +18,7 @@ from .._predict import path_product
 from .block_problem import BlockProblem
 from .cells import Cells
 from .lockstep import Total, in_lockstep
-from .reader import Part, Source, facts_of
+from .reader import Part, facts_of
 
 # So many folds share their passes. Each holds a Hessian on the driver.
 TOGETHER = 10
@@ -29,7 +29,7 @@ class BlockFolds:
     """Any family's folds are fitted in the same passes, and then scored in one more."""
 
     problem: Any
-    source: Source
+    total: Total
     cells: Cells
     scoring: Scoring | None
 
@@ -57,9 +57,9 @@ class BlockFolds:
             whole: BlockProblem = replace(self.problem, total=total)
             return path.fit(whole.edited(partial(reweight, self.cells.train[split])))
 
-        fits = in_lockstep(self.source.total, [partial(fit, split) for split in splits])
+        fits = in_lockstep(self.total, [partial(fit, split) for split in splits])
         tests = self.cells.test[splits]
-        sums = self.source.total(lambda part: tuple(map(partial(_deviance, part), tests, fits)))
+        sums = self.total(lambda part: tuple(map(partial(_deviance, part), tests, fits)))
         for split, each, found in zip(splits, fits, sums, strict=True):
             if found is not None:
                 yield split, each, found[1] / found[0]
@@ -71,7 +71,7 @@ class BlockFolds:
         while (start := len(losses) + 1) < len(fit.intercepts):
             models = slice(start, start + step)
             job = partial(_held_out, self.cells.test[split], fit.coefs[models])
-            X, y, weight, offset = map(np.concatenate, self.source.total(job))
+            X, y, weight, offset = map(np.concatenate, self.total(job))
             count, rows = X.shape[1] // n_outputs, np.arange(len(y))
             facts = facts_of(self.problem)
             facts |= {"offset_position": None, "needs_offset": True}
@@ -92,7 +92,9 @@ def require_plain_scorer(scoring: Scoring | None) -> None:
 
 
 def reweight(counts: Floats, part: Part) -> Part:
-    return replace(part, weight=part.weight * counts[part.cells])
+    """`counts` says how many times each cell counts."""
+    times = counts[part.cells] if part.cells.ndim == 1 else part.cells @ counts
+    return replace(part, weight=part.weight * times)
 
 
 def _test_rows(part: Part, counts: Floats) -> Any:
@@ -100,10 +102,11 @@ def _test_rows(part: Part, counts: Floats) -> Any:
 
 
 def _deviance(part: Part, counts: Floats, fit: FoldFit) -> tuple[float, Floats] | None:
-    if not len(rows := _test_rows(part, counts)):
+    part = reweight(counts, part)
+    if not len(rows := part.weight.nonzero()[0]):
         return None
     with Runtime():
-        weight = part.weight[rows].sum()
+        weight = part.weight.sum()
         return weight, weight * held_out_deviance(part, rows, fit.intercepts, fit.coefs)
 
 

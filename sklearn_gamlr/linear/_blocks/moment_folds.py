@@ -51,12 +51,15 @@ def moment_folds(
     require_room(source.reader.facts["n_columns"], len(sets), options.memory)
     found, census, moments = source.total(partial(_summarize_sets, sets))
     problem = moment_problem(source, options, found, census, _mix(moments, whole))
-    return MomentFolds(problem, source, cells, scoring, moments, mixes)
+    return MomentFolds(problem, source.total, cells, scoring, moments, mixes)
+
+
+def moments_of_sets(sets: Floats, part: Part) -> tuple[Moments | None, ...]:
+    return tuple(least_squares_moments(reweight(counts, part)) for counts in sets)
 
 
 def _summarize_sets(sets: Floats, part: Part) -> Any:
-    moments = (least_squares_moments(reweight(counts, part)) for counts in sets)
-    return tally(part.block), part.census(MOST_RECORDS), tuple(moments)
+    return tally(part.block), part.census(MOST_RECORDS), moments_of_sets(sets, part)
 
 
 def _mix(moments: tuple[Moments | None, ...], counts: Floats) -> Any:

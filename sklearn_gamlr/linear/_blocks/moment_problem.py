@@ -5,14 +5,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ..._solver.gram_loss import GramLoss
 from ..._solver.loss import Loss
 from ..._solver.runtime import Runtime
 from .._census import Census
+from .._leverage import Columns, Range, column_range
 from .._problem import Problem
 from .block_problem import BlockProblem
 from .moments import Moments, least_squares_moments
-from .reader import Part
+from .reader import Job, Part
 from .tally import Tally, tally
 
 
@@ -20,10 +23,22 @@ from .tally import Tally, tally
 class MomentProblem(Problem):
     moments: Moments
     rows: BlockProblem | None = None  # for a fit so near perfect that moments lose its deviance
+    ranges: Range | None = None  # of every column, if they were found with the moments
 
     @property
     def has_rows(self) -> bool:
         return self.rows is not None
+
+    def add_up(self, job: Job) -> Any:
+        assert self.rows is not None
+        return self.rows.add_up(job)
+
+    def column_range(self, columns: Columns) -> Range:
+        assert self.ranges is not None
+        return Range(self.ranges.low[columns.positions], self.ranges.high[columns.positions])
+
+    def y_mean(self) -> float:
+        return float(self.moments.shift[-1])
 
     def y_spread(self) -> float:
         return math.sqrt(max(self.moments.variance[-1], 0))
@@ -35,8 +50,14 @@ class MomentProblem(Problem):
         return self.rows.edited(partial(_lower, level)).loss(fit_intercept, runtime, 0)[0], level
 
 
-def summarize(most_records: int, part: Part) -> tuple[Tally | None, Census, Moments | None]:
-    return tally(part.block), part.census(most_records), least_squares_moments(part)
+def summarize(
+    most_records: int, part: Part
+) -> tuple[Tally | None, Census, Moments | None, Range | None]:
+    moments, ranges = least_squares_moments(part), None
+    if moments is not None:
+        sd = np.sqrt(np.abs(moments.variance[:-1]))
+        ranges = column_range(Columns(np.arange(len(sd)), moments.shift[:-1], sd), part)
+    return tally(part.block), part.census(most_records), moments, ranges
 
 
 def _lower(level: float, part: Part) -> Part:

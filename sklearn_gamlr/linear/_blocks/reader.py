@@ -23,7 +23,7 @@ from .dask_blocks import Blocks
 @dataclass(kw_only=True)
 class Part(ArrayProblem):
     block: Block
-    cells: Any = None  # in cross-validation, each row's
+    cells: Any = None  # in cross-validation, each row's, or its shares of them
 
     def census(self, most: int) -> Census:
         return take_census(self.X, self.y, self.offset, self.block.weights(), most)

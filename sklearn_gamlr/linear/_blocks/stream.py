@@ -3,9 +3,12 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ..._columns import names_of
 from .._arrays import as_design_matrix
 from .._census import Census
+from .._leverage import Range
 from .._options import Options
 from .._predict import require_width
 from .block import Block
@@ -41,21 +44,35 @@ def add_chunk(
     job = partial(summarize, MOST_RECORDS)
     if is_dask(X):
         try:
-            found, census, moments = Source(Blocks(X, **vectors), reader).total(job)
+            found, census, moments, ranges = Source(Blocks(X, **vectors), reader).total(job)
         except NoRowsError:
             return None
     else:
         given = {key: each for key, each in vectors.items() if each is not None}
-        found, census, moments = job(reader.read(Block(0, X, given)))
+        found, census, moments, ranges = job(reader.read(Block(0, X, given)))
     if found is None:
         return None
     if state is not None:
         found, moments = Tally(**state["tally"]) + found, Moments(**state["moments"]) + moments
-        # Up to version 0.3 a stream kept no census.
-        census = Census(**state["census"]) + census if "census" in state else census
+        census, ranges = Census(**state["census"]) + census, Range(**state["ranges"]) + ranges
     reader.weigh(found.weights(options.weight_type), census, None, options)
-    state = {"tally": vars(found), "census": vars(census), "moments": vars(moments)}
-    return MomentProblem(moments=moments, **reader.facts), state
+    kept = {"tally": found, "census": census, "moments": moments, "ranges": ranges}
+    state = {name: vars(each) for name, each in kept.items()}
+    return MomentProblem(moments=moments, ranges=ranges, **reader.facts), state
+
+
+def upgraded(state: State) -> State:
+    """Up to version 0.3 a stream kept no census and no ranges.
+
+    A column's range is taken to be that of a dummy with the same moments, if there is one.
+    """
+    if "ranges" in state:
+        return state
+    mean, variance = (state["moments"][name][:-1] for name in ("shift", "variance"))
+    is_dummy, sd = np.isclose(variance, mean * (1 - mean), atol=0), np.sqrt(np.abs(variance))
+    ranges = Range(np.where(is_dummy, 0, mean - sd), np.where(is_dummy, 1, mean + sd))
+    census = Census(np.zeros((3, 0), np.uint64), np.zeros((3, 0)), MOST_RECORDS)
+    return state | {"census": vars(census), "ranges": vars(ranges)}
 
 
 def _require_same_offset(path: Any, facts: dict[str, Any]) -> None:

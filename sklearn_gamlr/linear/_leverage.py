@@ -1,0 +1,112 @@
+"""How far a model rests on single rows, which is how a path memorizes.
+
+A value's *leverage* is its share of its column's sum of squares. It is 1 for a column's only
+nonzero, and about 1 / n in an ordinary column.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from .._inputs import Floats, Matrix
+from .._solver.discounted import N_LANES, dense_product, sparse_product
+from ._census import CHUNK
+
+if TYPE_CHECKING:
+    from ._arrays import ArrayProblem
+
+# So many rows stand for a dense column, if they show at least this share of its variance.
+SAMPLED_ROWS, SEEN = 128, 0.5
+
+
+class Columns(NamedTuple):
+    """Some of X's columns."""
+
+    positions: NDArray[np.intp]
+    mean: Floats
+    sd: Floats
+
+
+@dataclass
+class Range:
+    low: Floats
+    high: Floats
+
+    def __add__(self, other: Range) -> Range:
+        return Range(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
+
+    def greatest_leverage(self, columns: Columns, n: float) -> Floats:
+        return (np.maximum(self.high - columns.mean, columns.mean - self.low) / columns.sd) ** 2 / n
+
+    def typical_leverage(self, columns: Columns, n: float) -> Floats:
+        """About the leverages' own weighted mean. It is 1 / k for a dummy with k ones."""
+        near, far = np.sort([self.high - columns.mean, columns.mean - self.low], axis=0)
+        return far / np.maximum(n * near, far)
+
+
+def column_range(columns: Columns, part: ArrayProblem) -> Range:
+    """Of the rows with weight. For an ordinary dense column, it is that of a sample of them."""
+    X, has_weight = part.X, part.weight > 0
+    if sp.issparse(X):
+        return _sparse_range(X if has_weight.all() else X[has_weight], columns.positions)
+    (rows,) = has_weight.nonzero()
+    step = len(rows) // SAMPLED_ROWS or 1
+    sample = X[rows[::step, np.newaxis], columns.positions].astype(np.float64, copy=False)
+    found = Range(sample.min(axis=0), sample.max(axis=0))
+    sample -= sample[0]
+    variance = np.einsum("ij,ij->j", sample, sample) / len(sample)
+    variance -= (sample.sum(axis=0) / len(sample)) ** 2
+    (unseen,) = (variance < SEEN * columns.sd**2).nonzero()
+    if step > 1 and len(unseen):
+        size = CHUNK // len(unseen) + 1
+        for start in range(0, len(rows), size):
+            values = X[rows[start : start + size, np.newaxis], columns.positions[unseen]]
+            found.low[unseen] = np.minimum(found.low[unseen], values.min(axis=0))
+            found.high[unseen] = np.maximum(found.high[unseen], values.max(axis=0))
+    return found
+
+
+def _sparse_range(X: Matrix, positions: NDArray[np.intp]) -> Range:
+    sizes, found = np.diff(X.indptr), np.zeros((2, X.shape[1]))
+    starts, values = X.indptr[:-1][sizes > 0], X.data[: X.indptr[-1]]
+    for ends, extreme in zip(found, (np.minimum, np.maximum), strict=True):
+        ends[sizes > 0] = extreme.reduceat(values, starts)
+        extreme(ends, 0, out=ends, where=sizes < X.shape[0])
+    return Range(*found[:, positions])
+
+
+class Models(NamedTuple):
+    """`N_LANES` models on the same columns."""
+
+    columns: Columns
+    intercepts: Floats  # outputs x models
+    coefs: Floats  # outputs x columns x models
+
+
+def discounted_deviances(models: Models, n: float, part: ArrayProblem) -> tuple[float, Floats]:
+    """The rows' weight, and each model's deviance when no row has the part that it supports."""
+    (positions, mean, sd), X = models.columns, part.X
+    reach, levels = 1 / (n * sd**2), models.intercepts + mean @ models.coefs
+    total, step = np.zeros(N_LANES), X.shape[0] if sp.issparse(X) else CHUNK // len(mean) + 1
+    for start in range(0, X.shape[0], step):
+        rows = slice(start, start + step)
+        if sp.issparse(X):
+            product, values = sparse_product, (X, positions)
+        elif X.dtype == np.float64:
+            product, values = dense_product, (X[rows], positions)
+        else:
+            product, values = (
+                dense_product,
+                (X[rows, positions] + np.zeros(1), np.arange(len(mean))),
+            )
+        eta = np.array([product(*values, mean, reach, coef) for coef in models.coefs])
+        eta += levels[:, np.newaxis]
+        if part.offset is not None:
+            eta += part.offset[rows].T[..., np.newaxis]
+        total += part.likelihood.deviances(part.targets(rows), part.weight[rows], eta)
+    return part.weight.sum(), total

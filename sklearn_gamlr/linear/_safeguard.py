@@ -1,0 +1,155 @@
+"""Gather evidence on a criterion's choice: a cheap suspicion, and only then cross-validation."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from .._inputs import Floats
+from .._solver.discounted import N_LANES
+from .._solver.loss import Loss
+from ._array_folds import DealtFolds
+from ._arrays import ArrayProblem
+from ._blocks.dealt_folds import dealt_folds
+from ._blocks.moment_problem import MomentProblem
+from ._criteria import Criteria
+from ._dealer import Dealer
+from ._fold import FoldPath, Folds
+from ._leverage import Columns, Models, discounted_deviances
+from ._loss import share_gram
+from ._options import CRITERIA, Options
+from ._path import GammaLassoPath
+from ._problem import Problem
+from ._run import NoStartError
+from ._verdict import SUSPECT, Evidence
+
+# A model is not discounted unless some value of its columns has this much leverage.
+RARE = 0.25
+# Folds go this many segments past the choice.
+BEYOND = 5
+# Fewer rows than this cannot reject anything.
+LEAST_ROWS = 10
+# The criteria are poor guides when df is over this share of the rows or, for classes, of the
+# deviance that is left. Problems up to this many rows times columns are then cross-validated.
+CROWDED, CHEAP = 0.2, 500_000
+
+
+@dataclass
+class Safeguard:
+    problem: Problem
+    options: Options
+    loss: Loss  # only its columns' statistics are read
+
+    def columns(self, places: Any = None) -> Columns:
+        """The columns at these places of a path's coefficients, or all, that are not constant."""
+        mean, sd = self.loss.mean, self.loss.sd
+        is_wanted = sd > 0
+        if places is not None:
+            is_used = np.zeros(self.problem.n_outputs * len(sd), bool)
+            is_used[places] = True
+            is_wanted &= is_used.reshape(-1, len(sd)).any(axis=0)
+        (positions,) = is_wanted.nonzero()
+        return Columns(positions, mean[positions], sd[positions])
+
+    def examine(self, path: GammaLassoPath, index: int | None, factors: Floats) -> Evidence:
+        """`index` is the criterion's choice, or None if the user chose."""
+        if len(path.alphas) == 1 or self.problem.sample.size < LEAST_ROWS:
+            return Evidence()
+        if not self.problem.has_rows:
+            return Evidence(self._discount_moments(path), SUSPECT)
+        evidence = Evidence(self._discount(path))
+        if index and (evidence.excess(index) > SUSPECT or self.is_crowded(path._criteria(), index)):
+            alphas = path.alphas[: index + 1 + BEYOND]
+            folds = FoldPath(self.options, factors, path.gamma, alphas)
+            return self.cross_validate(evidence, folds, path.converged[: len(alphas)])
+        return evidence
+
+    def is_crowded(self, criteria: Criteria, index: int) -> bool:
+        room = criteria.n if self.problem.classes is None else criteria.deviance[index]
+        is_cheap = criteria.n * self.problem.n_columns <= CHEAP
+        return bool(is_cheap and criteria.df[index] > CROWDED * min(room, criteria.n))
+
+    def cross_validate(
+        self, evidence: Evidence, path: FoldPath, converged: NDArray[np.bool_]
+    ) -> Evidence:
+        try:
+            _, held_out, _, is_solved = np.stack(self._folds().score(path, None), axis=1)
+        except NoStartError:
+            return evidence  # The free columns separate some fold.
+        is_usable = converged & is_solved.all(axis=0)
+        if len(held_out) < 2 or not is_usable.any():
+            return evidence
+        return replace(evidence, held_out=held_out, is_usable=is_usable)
+
+    def _folds(self) -> Folds:
+        problem, options, y_origin, y_unit = self.problem, self.options, 0.0, self.loss.y_scale
+        if problem.family == "gaussian":
+            y_origin, y_unit = problem.y_mean(), problem.y_spread() or 1.0
+        dealer = Dealer.of(self.columns(), problem.n_columns, y_origin, y_unit)
+        if not isinstance(problem, ArrayProblem):
+            return dealt_folds(problem, dealer)
+        shared = share_gram(problem, options.fit_intercept, options.memory)
+        return DealtFolds(replace(problem, shared=shared), dealer.shares(problem))
+
+    def _discount(self, path: GammaLassoPath) -> Floats | None:
+        """The discounted loss at a few segments, among them every criterion's choice."""
+        columns, n = self.columns(path._indices), self.problem.sample.size
+        if not len(columns.positions):
+            return None
+        if self.problem.column_range(columns).greatest_leverage(columns, n).max() < RARE:
+            return None
+        criteria = path._criteria()
+        segments = _probes([criteria.select(name) for name in CRITERIA], self.options.criterion)
+        job = partial(discounted_deviances, self._models(path, segments), n)
+        weight, deviances = self.problem.add_up(job)
+        mean = np.full(len(path.alphas), np.nan)
+        mean[segments] = deviances / weight
+        return self._as_loss(criteria, mean)
+
+    def _models(self, path: GammaLassoPath, segments: NDArray[np.intp]) -> Models:
+        entries = [slice(*path._indptr[t : t + 2]) for t in segments]
+        places = np.concatenate([path._indices[each] for each in entries])
+        width, (outputs, positions) = len(self.loss.sd), np.divmod(places, len(self.loss.sd))
+        is_used = np.bincount(positions, minlength=width) > 0
+        is_used[0] = True  # so that there is one
+        (used,), lanes = (
+            is_used.nonzero(),
+            np.arange(N_LANES).repeat(np.diff(path._indptr)[segments]),
+        )
+        coefs = np.zeros((self.problem.n_outputs, len(used), N_LANES))
+        values = np.concatenate([path._data[each] for each in entries])
+        coefs[outputs, used.searchsorted(positions), lanes] = values
+        # A constant column, which can serve as an intercept, has no leverage.
+        columns = Columns(
+            used, self.loss.mean[used], np.where(self.loss.sd > 0, self.loss.sd, 1)[used]
+        )
+        return Models(columns, path.intercepts[segments].reshape(N_LANES, -1).T, coefs)
+
+    def _discount_moments(self, path: GammaLassoPath) -> Floats:
+        """Without rows, a column's typical leverage stands for each of its values'."""
+        assert isinstance(self.problem, MomentProblem)
+        columns, kept = self.columns(), np.ones(self.problem.n_columns)
+        found = self.problem.column_range(columns)
+        kept[columns.positions] -= found.typical_leverage(columns, self.problem.sample.size)
+        coefs = sp.csr_array((path._data, path._indices, path._indptr), (len(path.df), len(kept)))
+        intercepts = path.intercepts + coefs @ ((1 - kept) * self.loss.mean)
+        mean = self.problem.moments.squared_errors(intercepts, coefs @ sp.diags_array(kept))
+        return self._as_loss(path._criteria(), np.where(path.converged, mean, np.nan))
+
+    def _as_loss(self, criteria: Criteria, mean: Floats) -> Floats:
+        """AICc with these mean deviances, on the scale of a deviance, so that ratios make sense."""
+        charge = criteria.charge("aicc") / criteria.n
+        if self.problem.family == "gaussian":
+            return mean * np.exp(np.minimum(charge, 100))
+        scale = criteria.dispersion_for("aicc") * criteria.n / self.problem.sample.total
+        return mean + scale * charge
+
+
+def _probes(choices: list[int], criterion: str) -> NDArray[np.intp]:
+    """The choices, and an even spread of the segments before the one that is in use."""
+    own = choices[CRITERIA.index(criterion)]
+    count = N_LANES - len(choices)
+    return np.append(choices, own * np.arange(count) // count)
