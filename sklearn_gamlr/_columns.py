@@ -1,8 +1,5 @@
-"""Columns of X, named by position or by name."""
+"""A frame's column names, and whether they are those of the fit."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,65 +9,70 @@ Names = NDArray[np.object_] | None
 
 
 def names_of(X: Any) -> Names:
-    """A data frame's column names, if they are all strings, as in scikit-learn."""
+    """A data frame's column labels. In pandas they may also be numbers, dates or tuples."""
     names = getattr(X, "column_names", None) or getattr(X, "columns", [])
     names = names.tolist() if hasattr(names, "tolist") else names
-    is_text = {issubclass(kind, str) for kind in set(map(type, names))}
-    if len(is_text) > 1:
+    if len({issubclass(kind, str) for kind in set(map(type, names))}) > 1:
         raise TypeError(
             "Some of X's column names are strings and some are not, so they cannot be checked at "
             "predict time. Make them all strings: X.columns = X.columns.astype(str)."
         )
-    return np.array(names, dtype=object) if any(is_text) else None
+    return np.fromiter(names, object, len(names)) if len(names) else None
+
+
+def text_names(names: Names) -> Names:
+    """Only strings are feature names to scikit-learn."""
+    return names if names is not None and isinstance(names[0], str) else None
+
+
+def other_labels(names: Names) -> list[str] | None:
+    """Labels that are not strings, as plain data to store."""
+    if names is None or isinstance(names[0], str):
+        return None
+    return list(map(str, names.tolist()))
 
 
 def are_same(names: Names, others: Names) -> bool:
+    """Whether the two are the same to scikit-learn."""
+    names, others = text_names(names), text_names(others)
     if names is None or others is None:
         return names is others
     return names.tolist() == others.tolist()
 
 
-def describe(position: int, names: Names) -> str:
-    return f"column {position}" if names is None else f"column {str(names[position])!r}"
+def require_same_labels(names: Names, fitted: Names, fitted_labels: list[str] | None) -> None:
+    """Compare what scikit-learn does not: labels that, now or in the fit, are not strings.
 
-
-def locate(column: Any, n_columns: int, names: Names, parameter: str) -> int:
-    """The position of one column. `parameter` is the option that named it."""
-    if isinstance(column, str):
-        return _locate_name(str(column), names, parameter)
-    if isinstance(column, bool) or not isinstance(column, Integral):
-        raise ValueError(f"{parameter} must name columns by position or name; got {column!r}.")
-    if not -n_columns <= int(column) < n_columns:
-        raise ValueError(f"{parameter} names column {column}, but X has {n_columns} columns.")
-    return int(column) % n_columns
-
-
-def locate_all(columns: Any, n_columns: int, names: Names, parameter: str) -> list[int]:
-    """The positions of one column, several, a slice or a boolean mask."""
-    if isinstance(columns, slice):
-        return list(range(n_columns)[columns])
-    is_single = isinstance(columns, str) or not isinstance(columns, Iterable)
-    columns = [columns] if is_single else list(columns)
-    if not is_single and columns and all(isinstance(item, bool | np.bool_) for item in columns):
-        if len(columns) != n_columns:
-            raise ValueError(
-                f"{parameter} is a mask of length {len(columns)}, but X has {n_columns} columns."
-            )
-        return np.flatnonzero(columns).tolist()
-    return [locate(column, n_columns, names, parameter) for column in columns]
-
-
-def _locate_name(name: str, names: Names, parameter: str) -> int:
+    The fit's are given as `text_names` and `other_labels` gave them.
+    """
     if names is None:
+        return
+    now, before = other_labels(names), fitted_labels
+    if now is None and before is not None and not are_default(before):
+        now = names.tolist()
+    if before is None and fitted is not None and now is not None and not are_default(now):
+        before = fitted.tolist()
+    # Another width has its own message.
+    if now is not None and before is not None and len(now) == len(before):
+        require_same_order(now, before)
+
+
+def require_same_order(now: list[str], before: list[str]) -> None:
+    if now != before:
+        position = next(j for j, label in enumerate(now) if label != before[j])
         raise ValueError(
-            f"{parameter} names column {name!r}, but X has no column names. Give its position, "
-            'or pass a data frame; in a Pipeline, call set_output(transform="pandas").'
+            f"X's columns must have the same names and order as in the fit, but column {position} "
+            f"is {now[position]!r}, not {before[position]!r}. To go by position, pass an array."
         )
-    matches = np.flatnonzero(names == name)
-    if len(matches) == 1:
-        return int(matches[0])
-    if len(matches):
-        raise ValueError(f"{parameter} names column {name!r}, which X has more than once.")
-    close = get_close_matches(name, names.tolist(), n=1)
-    hint = f" Did you mean {close[0]!r}?" if close else ""
-    raise ValueError(f"{parameter} names column {name!r}, which is not in X.{hint}")
+
+
+def are_default(labels: list[str]) -> bool:
+    """Whether pandas or Polars made them up, for an array that had none."""
+    return all(label in (str(j), f"column_{j}") for j, label in enumerate(labels))
+
+
+def describe(position: int, names: Names) -> str:
+    if names is None:
+        return f"column {position}"
+    name = names[position]
+    return f"column {str(name)!r}" if isinstance(name, str) else f"column {name}"

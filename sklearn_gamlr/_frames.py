@@ -8,6 +8,9 @@ import scipy.sparse as sp
 from narwhals.stable.v2.dependencies import is_pandas_dataframe, is_polars_dataframe
 from numpy.typing import NDArray
 
+from ._columns import are_default, names_of
+from ._types import ENCODE, NUMERIC, require_plain_type, to_floats, type_of
+
 
 def frame_values(X: Any) -> Any:
     """A frame's values, with NaN for every missing marker. Anything else passes through."""
@@ -18,13 +21,40 @@ def frame_values(X: Any) -> Any:
         return X.to_numpy()
     if (frame := eager_frame(X)) is None:
         return X
-    schema = frame.schema
-    for name, dtype in schema.items():
-        if not (dtype.is_numeric() or dtype == nw.Boolean):
-            raise _not_numeric(name, dtype)
-    if not all(dtype.is_float() for dtype in schema.values()):
-        frame = frame.select(nw.all().cast(nw.Float64))
-    return frame.to_numpy()
+    if is_polars_dataframe(X) and all(type_of(each) in NUMERIC for each in frame.schema.values()):
+        return frame.select(nw.all().cast(nw.Float64)).to_numpy()
+    # Arrow's own cast would refuse to round integers above 2^53.
+    values = np.empty(frame.shape, order="F")
+    for position, series in enumerate(frame.iter_columns()):
+        values[:, position] = _series_values(series)
+    return values
+
+
+def _series_values(series: Any) -> NDArray[np.float64]:
+    name = f"X's column {series.name!r}"
+    require_plain_type(series.dtype, name, ENCODE)
+    if type_of(series.dtype) in NUMERIC:
+        return to_floats(series.to_numpy(), name, ENCODE)
+    return to_floats(np.fromiter(series.to_list(), object, len(series)), name, ENCODE)
+
+
+def in_class_order(table: Any, classes: Any, name: str) -> Any:
+    """A frame with a column for each class, in their order. Anything else passes through."""
+    if classes is None or (labels := names_of(table)) is None or len(labels) != len(classes):
+        return table
+    # Polars and CSV files can name the class 1 only as "1".
+    places = {key: j for j, label in enumerate(labels) for key in (label, str(label))}
+    order = [places.get(each, places.get(str(each))) for each in np.asarray(classes).tolist()]
+    if None not in order:
+        if hasattr(table, "iloc"):
+            return table.iloc[:, order]
+        return eager_frame(table)[:, order].to_native()
+    if are_default(list(map(str, labels))):
+        return table
+    raise ValueError(
+        f"{name} has the columns {labels.tolist()}, but the classes are "
+        f"{np.asarray(classes).tolist()}. Name its columns after them, or pass an array."
+    )
 
 
 def eager_frame(X: Any) -> Any:
@@ -62,17 +92,8 @@ def _nonzeros(name: Any, column: Any) -> tuple[NDArray[np.integer], NDArray[np.f
 
 
 def _column_values(name: Any, column: Any) -> NDArray[np.float64]:
-    # Dates and coded categories would convert, but to numbers that mean something else.
-    if column.dtype.kind not in "biufO" or column.dtype.name == "category":
-        raise _not_numeric(name, column.dtype)
-    try:
+    name = f"X's column {name!r}"
+    require_plain_type(column.dtype, name, ENCODE)
+    if type_of(column.dtype) in NUMERIC:
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise _not_numeric(name, column.dtype) from error
-
-
-def _not_numeric(name: Any, dtype: Any) -> ValueError:
-    return ValueError(
-        f"X's column {name!r} has type {dtype}, which is not numeric. "
-        "Encode it first, for example with NARefImputer."
-    )
+    return to_floats(column.to_numpy(dtype=object, na_value=np.nan), name, ENCODE)

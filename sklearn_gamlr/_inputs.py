@@ -12,6 +12,7 @@ from ._columns import Names, describe
 from ._frames import frame_values
 from ._solver.dense import KINDS
 from ._sparse import as_compressed
+from ._types import ENCODE, is_missing, to_floats
 
 Floats = NDArray[np.float64]
 # An array of any numeric type, or a CSR or CSC array.
@@ -38,12 +39,10 @@ def _as_dense(X: Any) -> Matrix:
     X = unmask(X)
     if X.dtype in KINDS and X.ndim == 2 and X.size and X.flags.aligned:
         return X
-    if X.dtype.kind in "mM":
-        raise ValueError(f"X has type {X.dtype}, which is not numeric.")
-    if X.dtype.kind in "OSU" and X.ndim == 2:
+    if X.dtype.kind in "OSUTmM" and X.ndim == 2:
         values = np.empty(X.shape, order="F")
         for position, column in enumerate(X.T):
-            values[:, position] = _to_floats(column, f"X's column {position}")
+            values[:, position] = to_floats(column, f"X's column {position}", ENCODE)
         X = values
     X = check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
     return np.require(X, requirements="A")
@@ -79,7 +78,7 @@ def require_finite(X: Matrix, names: Names) -> None:
 
 def as_vector(values: Any, n_rows: int, name: str) -> Floats:
     """One finite number for each row of X."""
-    vector = _to_floats(_one_per_row(values, n_rows, name), name)
+    vector = to_floats(_one_per_row(values, n_rows, name), name, "it must be numeric")
     _require_finite_vector(vector, name)
     return vector
 
@@ -89,7 +88,7 @@ def as_vector_with_gaps(values: Any, n_rows: int, name: str) -> Floats:
     vector = _one_per_row(values, n_rows, name)
     if vector.dtype == object:
         vector = np.array([np.nan if is_missing(value) else value for value in vector], object)
-    vector = _to_floats(vector, name)
+    vector = to_floats(vector, name, "it must be numeric")
     _require_finite_vector(np.where(np.isnan(vector), 0, vector), name)
     return vector
 
@@ -183,23 +182,6 @@ def unmask(values: Any) -> NDArray[Any]:
     # In a list that has any strings, NumPy would turn NaN into "nan".
     is_text = array.dtype.kind == "U" and isinstance(values, list | tuple)
     return np.array(values, dtype=object) if is_text else array
-
-
-def _to_floats(values: NDArray[Any], name: str) -> Floats:
-    if values.dtype.kind in "mM":
-        raise ValueError(f"{name} has type {values.dtype}, which is not numeric.")
-    try:
-        floats = np.ascontiguousarray(values, dtype=np.float64)
-        return floats if floats.flags.aligned else floats.copy()
-    except (TypeError, ValueError) as error:
-        if any(map(is_missing, values)):
-            raise ValueError(f"{name} contains a missing value (NaN).") from error
-        raise type(error)(f"{name} is not numeric: {error}") from error
-
-
-def is_missing(value: Any) -> bool:
-    # NaN and NaT differ from themselves; pandas' NA compares as NA, not as True.
-    return value is None or not isinstance(same := value == value, bool | np.bool_) or not same
 
 
 def _require_finite_vector(vector: Floats, name: str) -> None:

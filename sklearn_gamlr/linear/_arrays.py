@@ -9,6 +9,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._columns import Names, names_of
+from .._filled import require_observed_offset
+from .._frames import in_class_order
 from .._inputs import (
     Floats,
     Matrix,
@@ -97,7 +99,7 @@ def array_problem(
     sample_weight: Any,
     offset: Any,
 ) -> ArrayProblem:
-    X, names = as_design_matrix(X), names_of(X)
+    original, X, names = X, as_design_matrix(X), names_of(X)
     n_rows, n_columns = X.shape
     weights = check_weights(sample_weight, n_rows, options.weight_type)
     given = weights.relative if weights.counts is None else weights.counts
@@ -113,6 +115,8 @@ def array_problem(
     if family == "gaussian" and not weight.all():
         require_finite(X, names)  # Cross-products skip the rows of no weight.
     position = locate_offset(options, n_columns, names, n_classes)
+    require_observed_offset(original, position)
+    offset = in_class_order(offset, classes, "offset")
     whole = whole_offset(X, names, offset, position, n_classes)
     given, census = np.ones(n_rows) if given is None else given, None
     if weights.counts is not None or may_repeat(X, y):

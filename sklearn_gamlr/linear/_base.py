@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._columns import Names, are_same, names_of
+from .._columns import Names, are_same
 from .._inputs import Floats
 from ._blocks.stream import upgraded
 from ._data import make_problem
@@ -16,7 +16,7 @@ from ._families import FAMILIES
 from ._fit import fit_path
 from ._options import CRITERIA, Options, require_choice, require_flag
 from ._path import GammaLassoPath
-from ._predict import add_offset, product
+from ._predict import add_offset, check_columns, product
 from ._problem import Problem
 from ._report import model_summary
 from ._summary import Summary
@@ -84,7 +84,7 @@ class BaseGammaLasso(BaseEstimator):
         return self.path_.family
 
     def _check_names(self, X: Any) -> Names:
-        if not are_same(names := names_of(X), self.path_.feature_names):
+        if not are_same(names := check_columns(X, self.path_), self.path_.feature_names):
             validate_data(self, X, reset=False, skip_check_array=True)
         return names
 

@@ -44,10 +44,11 @@ DOCS = {
             on at the same step, to 1e-6 at most, while AICc (in cross-validation, the mean
             score) is still improving. It stops early if the model saturates.
         free : column, list of columns or boolean mask, default=None
-            Columns that are never penalized, by position or by name.
+            Columns that are never penalized, by position or by name. A factor's name stands
+            for its dummies, and ``<name>`` for ``<name>.x``. A Series goes by its labels.
         penalty_factor : array-like of shape (n_features,) or mapping, default=None
             Multiplies each column's penalty: 0 frees it and ``inf`` excludes it. A mapping
-            goes from columns to factors, and leaves the rest at 1.
+            or Series goes from columns, named as in ``free``, to factors, and leaves the rest at 1.
         standardize : bool, default=True
             Scale each penalty by the column's standard deviation. Coefficients are on the
             scale of X either way.
@@ -93,7 +94,7 @@ DOCS = {
             Non-negative weights; see ``weight_type``.
         offset : array-like of shape (n_samples,), default=None
             Added to the linear predictor. Predictions then need one too. With three or more
-            classes, its shape is (n_samples, n_classes).
+            classes, its shape is (n_samples, n_classes); a frame's columns go by name.
     """,
     "new": """
         X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
@@ -113,7 +114,8 @@ DOCS = {
             or 1.5, or its ``RBF``.
         length_scale : float, array-like or "per_coordinate", default=None
             The range, in the coordinates' units, or one for each. By default one is fitted for
-            each column; "per_coordinate" fits one for each column and coordinate.
+            each column; "per_coordinate" fits one for each column and coordinate. A mapping or
+            Series goes by the coordinates' names.
         nugget : float, default=None
             The noise variance over the spatial signal's. By default it is fitted for each column.
         local_mean : bool, default=True

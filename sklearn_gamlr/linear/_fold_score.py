@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer
 from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._inputs import Floats, as_vector, column_values
 from ._arrays import ArrayProblem
@@ -47,12 +48,20 @@ class Scoring:
         y = y if problem.classes is None else problem.classes[y.astype(np.intp)]
         # Scorers refuse numbers that are held as objects.
         y = np.array(y.tolist()) if y.dtype == object and not isinstance(y[0], str) else y
-        weights = {} if self.sample_weight is None else {"sample_weight": self.sample_weight[rows]}
+        weights = {}
+        if self.sample_weight is not None and not _declines_weights(self.scorer):
+            weights["sample_weight"] = self.sample_weight[rows]
         model = FoldModel(problem, rows)
         for index, intercept in enumerate(intercepts):
             model.use(intercept, coefs[[index]].toarray())
             losses.append(-self.scorer(model, X, y, **weights))
         return np.array(losses, dtype=np.float64)
+
+
+def _declines_weights(scorer: Any) -> bool:
+    """Whether it was given set_score_request(sample_weight=False)."""
+    request = getattr(get_routing_for_object(scorer), "score", None)
+    return request is not None and request.requests.get("sample_weight") is False
 
 
 def make_scoring(scoring: Any, sample_weight: Any) -> Scoring | None:

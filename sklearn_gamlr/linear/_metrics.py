@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import kl_div, xlogy
 
+from .._frames import in_class_order
 from .._inputs import Floats, as_labels, as_table, as_vector, require_non_negative
 from .._public import public
 from ._families import CLASSIFICATIONS, FAMILIES
@@ -75,7 +76,12 @@ def _deviance(family: str, y: Floats, mean: Any, weight: Floats) -> float:
     if family in CLASSIFICATIONS:
         # As in log_loss, a probability that was rounded to zero does not count as infinite.
         return float(weight @ -xlogy(y, np.maximum(mean, np.finfo(float).eps)).sum(axis=1))
-    return float(weight @ (kl_div(y, mean) if family == "poisson" else (y - mean) ** 2))
+    return float(weight @ row_deviances(family, y, mean))
+
+
+def row_deviances(family: str, y: Floats, mean: Any) -> Floats:
+    """For a regression family, up to a constant factor."""
+    return kl_div(y, mean) if family == "poisson" else (y - mean) ** 2
 
 
 def _indicators_and_probabilities(y: Any, y_pred: Any, labels: Any) -> tuple[Floats, Floats]:
@@ -83,9 +89,6 @@ def _indicators_and_probabilities(y: Any, y_pred: Any, labels: Any) -> tuple[Flo
         second = as_vector(y_pred, len(y), "y_pred")
         y_pred = np.column_stack([1 - second, second])
     n_classes = np.shape(y_pred)[-1]
-    probabilities = as_table(y_pred, len(y), n_classes, "y_pred")
-    if probabilities.min() < 0 or np.abs(probabilities.sum(axis=1) - 1).max() > 1e-4:
-        raise ValueError("y_pred must hold probabilities: from 0 to 1, and with a sum of 1.")
     if labels is None:
         labels = np.unique(y)
         labels = [0, 1] if n_classes == 2 and set(labels.tolist()) <= {0, 1} else labels
@@ -94,6 +97,9 @@ def _indicators_and_probabilities(y: Any, y_pred: Any, labels: Any) -> tuple[Flo
             f"y_pred has probabilities for {n_classes} classes, but the labels are "
             f"{np.asarray(labels).tolist()}. Pass the model's classes_ as labels=."
         )
+    probabilities = as_table(in_class_order(y_pred, labels, "y_pred"), len(y), n_classes, "y_pred")
+    if probabilities.min() < 0 or np.abs(probabilities.sum(axis=1) - 1).max() > 1e-4:
+        raise ValueError("y_pred must hold probabilities: from 0 to 1, and with a sum of 1.")
     indicators = np.column_stack([y == label for label in labels])
     for row in np.flatnonzero(indicators.sum(axis=1) != 1):
         raise ValueError(f"y_true's {y[[row]].tolist()[0]!r} must appear once in labels.")

@@ -7,14 +7,14 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from .._columns import names_of
+from .._columns import other_labels, require_same_order, text_names
 from .._inputs import Floats, as_matrix, require_finite
 from .._public import public
 from ._blocks.lazy import lazy_on_dask
 from ._criteria import Criteria
 from ._families import get_family
 from ._options import CRITERIA
-from ._predict import add_offset, path_product, require_width
+from ._predict import add_offset, check_columns, path_product, require_width
 from ._problem import Problem
 from ._summary import Summary
 from ._weights import AMBIGUOUS
@@ -70,7 +70,8 @@ class GammaLassoPath:
         column_sd: Floats,
     ) -> None:
         self.family, self.classes = problem.family, problem.classes
-        self.feature_names, self.sample_size = problem.names, problem.sample.size
+        self.feature_names, self.sample_size = text_names(problem.names), problem.sample.size
+        self._labels = other_labels(problem.names)
         self.alphas, self.intercepts, self.n_iter = alphas, intercepts, n_iter
         self.df, self.deviance, self.converged = criteria.df, criteria.deviance, criteria.converged
         self.gamma, self.null_deviance = gamma, null_deviance
@@ -82,7 +83,7 @@ class GammaLassoPath:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Version 0.1 did not record gamma, and up to 0.3 no dispersion was below 1."""
-        vars(self).update({"gamma": None, "_least_dispersion": None} | state)
+        vars(self).update({"gamma": None, "_least_dispersion": None, "_labels": None} | state)
 
     @property
     def _n_outputs(self) -> int:
@@ -155,14 +156,10 @@ class GammaLassoPath:
         predictions : ndarray of shape (n_samples, n_segments)
             For a multinomial path, (n_samples, n_classes, n_segments).
         """
-        names, X = names_of(X), as_matrix(X)
+        names, X = check_columns(X, self), as_matrix(X)
         require_width(X, len(self._column_sd), "the path")
-        if names is not None and self.feature_names is not None:
-            for position in np.flatnonzero(names != self.feature_names):
-                raise ValueError(
-                    f"X's columns must have the same names and order as in the fit, but column "
-                    f"{position} is {names[position]!r}, not {self.feature_names[position]!r}."
-                )
+        if (now := text_names(names)) is not None and self.feature_names is not None:
+            require_same_order(now.tolist(), self.feature_names.tolist())
         require_finite(X, names)
         eta = np.empty((X.shape[0], self._n_outputs, len(self.alphas)))
         for rows, part in path_product(X, self.coefs):

@@ -1,15 +1,16 @@
 """Each column's penalty, on the solver's standardized scale."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._columns import describe, locate, locate_all
+from .._columns import describe
 from .._inputs import Floats
 from .._solver.loss import Loss
 from ._options import Options
 from ._problem import Problem
+from ._terms import Terms
 
 # Fingerprints, of size about 1, differ by less than this only for identical columns.
 SAME = 1e-11
@@ -28,14 +29,13 @@ class Penalty(NamedTuple):
 
 def penalty_factors(problem: Problem, options: Options) -> Floats:
     """`penalty_factor`, `free` and `offset_column` as one factor a column."""
-    n_columns, names = problem.n_columns, problem.names
+    n_columns, names, terms = problem.n_columns, problem.names, Terms(problem)
     factors, given = np.ones(n_columns), options.penalty_factor
     if given is not None:
         positions: slice | list[int] = slice(None)
         if hasattr(given, "items"):
-            pairs = list(given.items())
-            positions = [locate(key, n_columns, names, "penalty_factor") for key, _ in pairs]
-            given = [factor for _, factor in pairs]
+            by_position = _factors_by_position(terms, given)
+            positions, given = list(by_position), list(by_position.values())
         given = np.asarray(given)
         if given.dtype.kind not in "biuf" or given.shape != factors[positions].shape:
             raise ValueError(
@@ -50,7 +50,8 @@ def penalty_factors(problem: Problem, options: Options) -> Floats:
                 f"for {describe(bad, names)}."
             )
     if options.free is not None:
-        free = locate_all(options.free, n_columns, names, "free")
+        listed = terms.listed(options.free, "free")
+        free = [position for column in listed for position in terms.expand(column, "free")]
         if problem.offset_position in free:
             column = describe(problem.offset_position, names)
             raise ValueError(f"X's {column} cannot be both free and the offset_column.")
@@ -58,6 +59,14 @@ def penalty_factors(problem: Problem, options: Options) -> Floats:
     if problem.offset_position is not None:
         factors[problem.offset_position] = np.inf
     return factors
+
+
+def _factors_by_position(terms: Terms, labelled: Any) -> dict[int, Any]:
+    """A dummy's own entry overrides its factor's, whichever comes first."""
+    pairs = terms.pairs(labelled, "penalty_factor")
+    groups = [(terms.expand(column, "penalty_factor"), factor) for column, factor in pairs]
+    groups.sort(key=lambda group: -len(group[0]))
+    return {position: factor for positions, factor in groups for position in positions}
 
 
 def make_penalty(loss: Loss, factors: Floats, options: Options) -> Penalty:

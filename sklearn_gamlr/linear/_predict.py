@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._columns import Names
+from .._columns import Names, names_of, require_same_labels
+from .._filled import require_observed_offset
+from .._frames import in_class_order
 from .._inputs import Floats, Matrix, as_matrix, require_finite
 from .._solver.product import rows_product, single_product
 from ._arrays import as_offset
@@ -59,6 +61,14 @@ def path_product(X: Matrix, coefs: sp.csr_array, rows: Any = None) -> Iterator[t
         yield part, np.stack(etas) if len(etas) > 1 else etas[0][np.newaxis]
 
 
+def check_columns(X: Any, path: Any) -> Names:
+    """Refuse labels that scikit-learn would not check, and an imputed offset. Return X's names."""
+    names = names_of(X)
+    require_same_labels(names, path.feature_names, path._labels)
+    require_observed_offset(X, path._offset_position)
+    return names
+
+
 def require_width(X: Matrix, n_columns: int, model: str) -> None:
     if X.shape[1] != n_columns:
         raise ValueError(
@@ -69,6 +79,7 @@ def require_width(X: Matrix, n_columns: int, model: str) -> None:
 def add_offset(eta: Floats, offset: Any, needs_offset: bool, classes: Any) -> Floats:
     """Add the offset, in place. Several models' linear predictors lie along a last axis."""
     if offset is not None:
+        offset = in_class_order(offset, classes, "offset")
         eta.T[...] += as_offset(offset, len(eta), 0 if classes is None else len(classes)).T
     elif needs_offset:
         raise ValueError(

@@ -14,6 +14,7 @@ from ._blocks.dask_blocks import is_dask
 from ._blocks.lazy import lazy_on_dask, score_blocks
 from ._docs import shared_docs
 from ._families import CLASSIFICATIONS, get_family
+from ._metrics import deviance_r2_score
 
 
 class Predictor:
@@ -41,7 +42,9 @@ class Predictor:
 
     @shared_docs
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
-        """Compute the R2 by squared error or, for classes, the share predicted correctly.
+        """Compute the R2 or, for classes, the share predicted correctly.
+
+        A Poisson model's R2 is by deviance, as in :func:`deviance_r2_score`.
 
         Parameters
         ----------
@@ -55,6 +58,8 @@ class Predictor:
         if is_dask(X):
             return score_blocks(self, X, y, sample_weight, offset)
         predicted = self.predict(X, offset)
+        if self._family == "poisson":
+            return deviance_r2_score(y, predicted, family="poisson", sample_weight=sample_weight)
         if self._family not in CLASSIFICATIONS:
             return float(r2_score(y, predicted, sample_weight=sample_weight))
         # accuracy_score refuses some labels that fit accepts, such as numbers held as objects.

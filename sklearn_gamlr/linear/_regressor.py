@@ -149,7 +149,9 @@ class GammaLassoRegressor(Predictor, RegressorMixin, BaseGammaLasso):
                 "To keep them, give them to partial_fit too.",
                 stacklevel=2,
             )
+        labels = self.path_._labels if hasattr(self, "_stream") else None
         self._solve(added[0], options)
+        self.path_._labels = labels or self.path_._labels  # This chunk may be a bare array.
         self._stream = added[1]
         return self
 

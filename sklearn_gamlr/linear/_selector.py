@@ -17,7 +17,7 @@ from ._blocks.dask_blocks import is_dask
 from ._classifier import GammaLassoClassifier
 from ._docs import shared_docs
 from ._options import CRITERIA, invalid, is_count, require_choice
-from ._predict import require_width
+from ._predict import check_columns, require_width
 from ._regressor import GammaLassoRegressor
 from ._selection import Selection
 from ._summary import Summary
@@ -143,6 +143,7 @@ class AICcSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             require_width(X, self.n_features_in_, type(self).__name__)
             return getattr(X, "iloc", X)[:, self.get_support(indices=True).tolist()]
         require_sound(X)
+        check_columns(X, self._model().path_)
         return super().transform(X)
 
     def inverse_transform(self, X: Any) -> Any:

@@ -10,16 +10,18 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._columns import are_same
+from .._columns import are_same, other_labels, require_same_labels
 from ._table import Table, read_table
 
 
 class TableEstimator(BaseEstimator):
+    _labels: list[str] | None = None  # Version 0.3 stored none.
+
     def _remember_columns(self, table: Table) -> None:
         self.__dict__.pop("feature_names_in_", None)
         if table.names is not None:
             self.feature_names_in_ = table.names
-        self.n_features_in_ = table.n_columns
+        self.n_features_in_, self._labels = table.n_columns, other_labels(table.labels)
 
     def _read_new(self, X: Any) -> Table:
         # scikit-learn's checks take as long as a row's transform, so they only complain.
@@ -27,6 +29,7 @@ class TableEstimator(BaseEstimator):
             check_is_fitted(self)
         table = read_table(X)
         names = self.__dict__.get("feature_names_in_")
+        require_same_labels(table.labels, names, self._labels)
         if table.n_columns != self.n_features_in_ or not are_same(table.names, names):
             validate_data(self, table.X, reset=False, skip_check_array=True)
         return table

@@ -1,14 +1,12 @@
 """A column as codes and distinct values, the same whatever type held it."""
 
-from datetime import date, time, timedelta
 from decimal import Decimal
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs import is_missing
+from .._types import is_missing, kind_of
 
 Codes = NDArray[np.signedinteger[Any]]
 SAMPLE = 1000
@@ -24,16 +22,6 @@ class Factor(NamedTuple):
     def map(self, values: Any, missing: Any) -> NDArray[Any]:
         """Each row's entry in `values`, which go with the levels."""
         return np.array([*values, missing])[self.codes]
-
-
-def kind_of(cls: type) -> str:
-    if issubclass(cls, bool):
-        return "boolean"
-    if issubclass(cls, str | bytes):
-        return "text"
-    if issubclass(cls, date | time | timedelta | np.datetime64 | np.timedelta64):
-        return "time"
-    return "number" if issubclass(cls, Real) else "other"
 
 
 def make_factor(codes: Codes, values: Any) -> Factor:

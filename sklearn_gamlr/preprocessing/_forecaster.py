@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._inputs import Floats, as_vector_with_gaps
 from .._public import public
+from ..linear._metrics import deviance_r2_score
 from ..linear._nested import find_model, pipeline_names
 from ..linear._options import invalid
 from ..linear._regressor import GammaLassoRegressor
@@ -138,6 +139,13 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
             return self._predict(featurizer._build(table, located, lagged))
         return self._forecast(table, located, values)[: given.n_rows]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Compute the forecasts' R2, which is by deviance if ``estimator_`` is a Poisson model."""
+        check_is_fitted(self)
+        if not _is_poisson(self.estimator_):
+            return super().score(X, y, sample_weight)
+        return deviance_r2_score(y, self.predict(X), family="poisson", sample_weight=sample_weight)
+
     def _forecast(self, table: Table, located: Located, values: list[Floats]) -> Floats:
         featurizer, target = self.featurizer_, self.featurizer_._target
         place, lags = list(featurizer.lags_).index(target), featurizer.lags_[target]
@@ -193,6 +201,13 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
         names = self.featurizer_.get_feature_names_out()
         names = names if before is None else pipeline_names(before, names)
         return model.summary(names, max_rows=max_rows)
+
+
+def _is_poisson(estimator: Any) -> bool:
+    try:
+        return find_model(estimator)[0].path_.family == "poisson"
+    except ValueError:  # It is another library's regressor.
+        return False
 
 
 def _target(table: Table, target: Any, y_name: Any) -> Any:

@@ -1,7 +1,7 @@
 """Lags, a trend and seasons, for time series and panels."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._inputs import Floats, densify
+from .._locate import is_labelled
 from .._public import public
 from ..linear._options import invalid, is_count, require_flag
 from ._base import TableTransformer
@@ -37,8 +38,9 @@ class LagFeaturizer(TableTransformer):
     Parameters
     ----------
     lags : int, list of int or mapping, default=1
-        A count gives lags 1 to that count. A mapping gives each of its columns a count or a
-        list. A column or target that it leaves out, but ``columns`` or ``target`` names, gets 1.
+        A count gives lags 1 to that count. A mapping or labelled Series gives each of its
+        columns a count or a list. A column or target that it leaves out, but ``columns`` or
+        ``target`` names, gets 1.
     columns : column or list of columns, default=None
         The columns to lag, besides the target. By default a mapping's own, or else every
         numeric column but the time and the group.
@@ -186,9 +188,7 @@ class LagFeaturizer(TableTransformer):
                 'n_features=1. If it is a series in row order, set time="rows".'
             )
         time = None if means_rows(table, self.time) else find_time(table, self.time)
-        given = (
-            [] if self.group is None else [self.group] if np.isscalar(self.group) else self.group
-        )
+        given = [] if self.group is None else table.columns.listed(self.group, "group")
         groups = [find_source(table, column, "group") for column in given]
         self._target: Any = None if self.target is None else table.locate(self.target, "target")
         roles = [role for role in (time, self._target, *groups) if role is not None]
@@ -196,8 +196,9 @@ class LagFeaturizer(TableTransformer):
             raise ValueError("time, target and group must all name different columns.")
 
         own, usual = {}, self.lags
-        if isinstance(self.lags, Mapping):
-            own = {table.locate(column, "lags"): lags for column, lags in self.lags.items()}
+        if is_labelled(self.lags):
+            pairs = table.columns.pairs(self.lags, "lags")
+            own = {table.locate(column, "lags"): lags for column, lags in pairs}
             columns, usual = list(own), 1
         else:
             others = (j for j in range(table.n_columns) if j not in roles)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
@@ -27,9 +28,20 @@ class ModelMatrix:
         widths[list(categories)] = [len(levels) for levels in categories.values()]
         starts = widths.cumsum() - widths
         self.numbers, self.fill, self.has_gaps = numbers, fill[is_numeric], has_gaps[is_numeric]
-        self.starts = starts[is_numeric]
+        self.starts, (self.sources,) = starts[is_numeric], is_numeric.nonzero()
         self.codes, self.factor_starts = list(codes.values()), starts[list(codes)]
         self.n_rows, self.width = numbers.shape[0], int(widths.sum())
+
+    def filled(self) -> dict[int, tuple[int, float]]:
+        """The outputs that stand in for a missing number, each with its input and that value."""
+        (places,) = np.isnan(self.numbers.sum(axis=0)).nonzero()
+        columns = {}
+        for place in places.tolist():
+            start, source = int(self.starts[place]), int(self.sources[place])
+            columns[start] = source, float(self.fill[place])
+            if self.has_gaps[place]:
+                columns[start + 1] = source, 1.0
+        return columns
 
     def dense(self) -> Floats:
         numbers = densify(self.numbers)
@@ -95,6 +107,15 @@ class ModelMatrix:
     def _index_type(self, n_entries: int) -> type:
         # Much of scikit-learn refuses 64-bit indices.
         return np.int32 if max(n_entries, self.width) < 2**31 else np.int64
+
+
+def dense_frame(values: Floats, container: Any, index: Any) -> Any:
+    """set_output names the columns."""
+    if container != "pandas":
+        return nw.from_numpy(values, backend=container).to_native()
+    import pandas as pd
+
+    return pd.DataFrame(values, index=index if isinstance(index, pd.Index) else None, copy=False)
 
 
 def sparse_frame(matrix: sp.csr_array, index: Any) -> Any:

@@ -6,17 +6,17 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse as sp
-from narwhals.stable.v2.dependencies import is_pandas_dataframe
+from narwhals.stable.v2.dependencies import is_pandas_dataframe, is_pyarrow_table
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from .._columns import Names, describe, locate, locate_all, names_of
+from .._columns import Names, describe, names_of, text_names
 from .._frames import eager_frame, frame_values
 from .._inputs import Floats, Matrix, as_matrix, column_values, densify, unmask
+from .._locate import Columns
 from .._sparse import as_compressed, as_sorted_columns
+from .._types import NUMERIC, require_numbers, type_of
 from ._factor import Factor, array_factor, make_factor
-
-NUMERIC = ("number", "boolean")
 
 
 def read_table(X: Any) -> "Table":
@@ -26,9 +26,24 @@ def read_table(X: Any) -> "Table":
         return PandasTable(X)
     if sp.issparse(X):
         return ArrayTable(as_sorted_columns(as_matrix(X)))
+    if is_pyarrow_table(X):
+        return FrameTable(_without_views(X))
     if eager_frame(X) is not None:
         return FrameTable(X)
     return ArrayTable(check_array(unmask(X), dtype=None, ensure_all_finite=False, input_name="X"))
+
+
+def _without_views(X: Any) -> Any:
+    """Arrow can neither filter nor take the rows of text views, which Polars exports."""
+    import pyarrow as pa
+
+    def plain(dtype: Any) -> Any:
+        if pa.types.is_dictionary(dtype):
+            return pa.dictionary(dtype.index_type, plain(dtype.value_type), dtype.ordered)
+        return pa.large_string() if str(dtype) == "string_view" else dtype
+
+    schema = pa.schema([each.with_type(plain(each.type)) for each in X.schema], X.schema.metadata)
+    return X if schema == X.schema else X.cast(schema)
 
 
 def take_rows(X: Any, rows: Any) -> Any:
@@ -44,7 +59,8 @@ class Table:
     types: list[str]
 
     def __init__(self, X: Any) -> None:
-        self.X, self.names = X, names_of(X)
+        self.X, self.labels = X, names_of(X)
+        self.names = text_names(self.labels)
         self.n_rows, self.n_columns = X.shape
         self.n_added = 0  # columns at the end that the user's positions do not count
         self._factors: dict[int, Factor] = {}
@@ -52,19 +68,17 @@ class Table:
             raise ValueError(f"X has 0 sample(s) (shape={X.shape}), and at least 1 is required.")
 
     def describe(self, position: int) -> str:
-        return f"X's {describe(position, self.names)}"
+        return f"X's {describe(position, self.labels)}"
+
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(self.n_columns, self.labels, self.n_added)
 
     def locate(self, column: Any, parameter: str) -> int:
-        is_from_end = isinstance(column, int | np.integer) and column < 0
-        return locate(column, self.n_columns - self.n_added * is_from_end, self.names, parameter)
+        return self.columns.locate(column, parameter)
 
     def locate_all(self, columns: Any, parameter: str) -> list[int]:
-        if isinstance(columns, str):
-            return [self.locate(columns, parameter)]
-        is_named = isinstance(columns, list | tuple) and any(isinstance(c, str) for c in columns)
-        if is_named:
-            return [self.locate(column, parameter) for column in columns]
-        return locate_all(columns, self.n_columns - self.n_added, self.names, parameter)
+        return self.columns.locate_all(columns, parameter)
 
     def kind(self, position: int) -> str:
         """The column's type or, if that is unknown, its values': also "empty", "mixed", "other"."""
@@ -100,11 +114,8 @@ class Table:
             values[:, is_plain] = densify(plain)
         for place in np.flatnonzero(~is_plain):
             factor = self.factor(positions[place])
-            for level in factor.levels if factor.kinds() - set(NUMERIC) else ():
-                if not isinstance(level, int | float):
-                    held = "text" if isinstance(level, str) else type(level).__name__
-                    column = self.describe(positions[place])
-                    raise ValueError(f"{column} holds {held}, such as {level!r}, but {expected}.")
+            column = self.describe(positions[place])
+            require_numbers(factor.levels, column, expected, ("text", "time", "other"))
             values[:, place] = factor.map(map(float, factor.levels), np.nan)
         return values
 
@@ -129,7 +140,7 @@ class Table:
 class ArrayTable(Table):
     def __init__(self, X: Any) -> None:
         super().__init__(X)
-        self.types = [_type_of(X.dtype)] * self.n_columns
+        self.types = [type_of(X.dtype)] * self.n_columns
 
     def _factor(self, position: int) -> Factor:
         X = self.X
@@ -168,16 +179,14 @@ class FrameTable(Table):
     def frame(self) -> Any:
         return nw.from_native(self.X, eager_only=True)
 
+    @cached_property
+    def _keys(self) -> list[str]:
+        return self.frame.columns
+
     def series(self, position: int) -> Any:
-        return self.frame.get_column(self.frame.columns[position])
+        return self.frame.get_column(self._keys[position])
 
     def _types(self) -> list[str]:
-        def type_of(dtype: Any) -> str:
-            if dtype.is_numeric() or dtype.is_temporal():
-                return "number" if dtype.is_numeric() else "time"
-            names = {"Boolean": "boolean", "String": "text", "Categorical": "category"}
-            return (names | {"Enum": "category"}).get(type(dtype).__name__, "unknown")
-
         return [type_of(dtype) for dtype in self.frame.schema.values()]
 
     def _factor(self, position: int) -> Factor:
@@ -228,7 +237,7 @@ class PandasTable(FrameTable):
     def _types(self) -> list[str]:
         dtypes = self.X.dtypes.tolist()
         known = {id(dtype): dtype for dtype in dtypes}
-        types = {key: _type_of(dtype) for key, dtype in known.items()}
+        types = {key: type_of(dtype) for key, dtype in known.items()}
         return [types[id(dtype)] for dtype in dtypes]
 
     def _factor(self, position: int) -> Factor:
@@ -265,18 +274,6 @@ class PandasTable(FrameTable):
 
     def _numbers(self, positions: list[int]) -> Matrix:
         return frame_values(self.X.take(positions, axis=1)).astype(np.float64, copy=False)
-
-
-def _type_of(dtype: Any) -> str:
-    """For NumPy's and pandas' types."""
-    name = dtype.name
-    if name.startswith(("category", "dictionary")):
-        return "category"
-    if dtype.kind in "mM" or name.startswith(("period", "time")):
-        return "time"
-    if dtype.kind in "SU" or name.startswith("str"):
-        return "text"
-    return "boolean" if dtype.kind == "b" else "number" if dtype.kind in "iuf" else "unknown"
 
 
 def input_names(names: Names, n_columns: int) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ._clock import OFF_GRID, Clock, Ticks, given_clock, infer_clock
 from ._factor import Codes, rank
+from ._levels import UNSEEN, LevelIndex, learn_levels, tidy
 from ._panel import Panel, Places, arrange, count_within
 from ._table import Table
 from ._times import Source, Times, describe_source, read_factor, read_times
@@ -85,6 +86,8 @@ class Timeline:
         keys: list[tuple[Any, ...]] = [()]
         for source in self.groups:
             factor = read_factor(table, source)
+            if not self.group_codes:
+                factor = learn_levels(factor, describe_source(table, source))
             size = len(factor.levels)
             if source == self.groups[0]:
                 codes, keys = factor.codes, list(zip(factor.levels))
@@ -94,10 +97,14 @@ class Timeline:
                 codes, used = codes - (used[0] < 0), used[used >= 0]
                 keys = [(*keys[each // size], factor.levels[each % size]) for each in used.tolist()]
         known = self.group_codes
-        new = dict(zip((key for key in keys if key not in known), count(len(known))))
         if not known:
-            return codes, new
-        return np.array([*(known.get(key, new.get(key)) for key in keys), -1])[codes], new
+            return codes, dict(zip(keys, count()))
+        new: dict[tuple[Any, ...], int] = {}
+        found = LevelIndex(known).find(keys)
+        for place, key in enumerate(keys):
+            if found[place] == UNSEEN:
+                found[place] = new.setdefault(tidy(key), len(known) + len(new))
+        return np.array([*found, -1])[codes], new
 
     def _read_times(self, table: Table, groups: Codes, continues: bool) -> Times:
         if self.time is not None:

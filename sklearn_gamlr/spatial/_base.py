@@ -7,10 +7,13 @@ import scipy.sparse as sp
 from sklearn.utils import Tags
 
 from .._inputs import Floats, densify
+from .._locate import is_labelled
 from .._progress import progress_bar
 from .._solver.runtime import Runtime
+from .._types import NUMERIC
+from ..linear._options import invalid
 from ..preprocessing._base import TableEstimator
-from ..preprocessing._table import NUMERIC, Table, input_names
+from ..preprocessing._table import Table, input_names
 from ._fit import fit_surfaces
 from ._settings import Settings
 from ._surface import Surface
@@ -19,6 +22,7 @@ from ._surface import Surface
 class BaseLocalGP(TableEstimator):
     coordinates: Any
     columns: Any
+    length_scale: Any
     verbose: bool
 
     def _find_columns(self, table: Table) -> None:
@@ -54,8 +58,18 @@ class BaseLocalGP(TableEstimator):
             )
         return values
 
-    def _fit_surfaces(self, points: Floats, values: Floats) -> None:
-        settings = Settings.of(self, points.shape[1], len(points))
+    def _length_scale(self, table: Table) -> Any:
+        """The parameter, in the order of the coordinates if it has labels."""
+        if not is_labelled(self.length_scale):
+            return self.length_scale
+        pairs = table.columns.pairs(self.length_scale, "length_scale")
+        scales = {table.locate(column, "length_scale"): scale for column, scale in pairs}
+        if set(scales) != set(self._axes):
+            raise invalid("length_scale", "labelled by exactly the coordinates", self.length_scale)
+        return [scales[axis] for axis in self._axes]
+
+    def _fit_surfaces(self, table: Table, points: Floats, values: Floats) -> None:
+        settings = Settings.of(self, self._length_scale(table), points.shape[1], len(points))
         with Runtime() as runtime:
             self._surfaces = fit_surfaces(points, values, settings, runtime)
         self.length_scale_ = np.full((len(values), points.shape[1]), np.nan)
@@ -83,7 +97,7 @@ class BaseLocalGP(TableEstimator):
     ) -> Any:
         """Some of X's columns, with the chosen ones replaced. Only a frame can hold text."""
         places = {j: place for place, j in enumerate(kept)}
-        others = [j for j in kept if j not in self._chosen]
+        others = sorted(set(kept) - set(self._chosen))
         if as_frame or not all(table.kind(j) in (*NUMERIC, "empty") for j in others):
             names = input_names(self.__dict__.get("feature_names_in_"), table.n_columns)
             new = dict(zip(self._chosen, residuals, strict=True))

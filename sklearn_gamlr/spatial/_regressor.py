@@ -108,7 +108,7 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
             )
         points = self._points(table)
         values = np.vstack([self._values(table), as_vector(y, table.n_rows, "y")])
-        self._fit_surfaces(points, values)
+        self._fit_surfaces(table, points, values)
         self._remember_columns(table)
         self.estimator_, self._narrowing = None, 1.0
         if self.estimator is not None:

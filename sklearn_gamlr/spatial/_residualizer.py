@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from .._inputs import Floats, densify
 from .._public import public
+from .._types import NUMERIC
 from ..linear._docs import shared_docs
 from ..linear._options import require_flag
 from ..preprocessing._base import TableTransformer
-from ..preprocessing._table import NUMERIC, Table, read_table
+from ..preprocessing._table import Table, read_table
 from ._base import BaseLocalGP
 
 
@@ -95,7 +96,7 @@ class LocalGPResidualizer(TableTransformer, BaseLocalGP):
         require_flag("keep_coordinates", self.keep_coordinates)
         table = read_table(X)
         self._find_columns(table)
-        self._fit_surfaces(self._points(table), self._values(table))
+        self._fit_surfaces(table, self._points(table), self._values(table))
         self._kept = [
             j for j in range(table.n_columns) if self.keep_coordinates or j not in self._axes
         ]

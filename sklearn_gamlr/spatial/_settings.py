@@ -23,8 +23,9 @@ class Settings:
     method: str
 
     @classmethod
-    def of(cls, estimator: Any, n_axes: int, n_rows: int) -> Self:
+    def of(cls, estimator: Any, length_scale: Any, n_axes: int, n_rows: int) -> Self:
         self = cls(**{name: getattr(estimator, name) for name in cls.__annotations__})
+        self.length_scale = length_scale
         require_choice("kernel", self.kernel, KERNELS)
         require_choice("method", self.method, ("nearest", "alc"))
         require_flag("local_mean", self.local_mean)

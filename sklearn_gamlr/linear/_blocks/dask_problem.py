@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._columns import names_of
+from ..._frames import in_class_order
 from .._census import Census
 from .._classes import class_factors, require_several
 from .._events import Events, count_events
@@ -36,6 +37,9 @@ def open_source(X: Any, family: str, options: Options, class_weight: Any, **vect
     source = Source(Blocks(X, **vectors), reader)
     if family in CLASSIFICATIONS:
         weights = _learn_classes(reader, source.blocks.total(_tally_classes), options, class_weight)
+        offset = in_class_order(vectors["offset"], reader.facts["classes"], "offset")
+        if offset is not vectors["offset"]:
+            source.blocks.attach(offset=offset)
         reader.weigh(weights, source.total(methodcaller("census", MOST_RECORDS)), None, options)
     elif family != "gaussian":
         found, census, events = source.total(_survey_counts)

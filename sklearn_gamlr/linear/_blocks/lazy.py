@@ -7,7 +7,10 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from ..._inputs import as_vector
+from ..._frames import in_class_order
+from ..._inputs import Floats
+from .._arrays import as_quantities
+from .._metrics import row_deviances
 from .._weights import NO_WEIGHT
 from .block import Block
 from .dask_blocks import Blocks, dask_width, is_dask
@@ -22,6 +25,8 @@ def lazy_on_dask(method: Method) -> Method:
     def wrapper(self: Any, X: Any, offset: Any = None, **options: Any) -> Any:
         if not is_dask(X):
             return method(self, X, offset, **options)
+        classes = getattr(getattr(self, "path_", self), "classes", None)
+        offset = in_class_order(offset, classes, "offset")
         # The copy is not affected by a later fit.
         call = partial(getattr(copy(self), method.__name__), **options)
         sample = call(_one_row(X), None if offset is None else np.zeros((1, *np.shape(offset)[1:])))
@@ -42,6 +47,7 @@ def _one_row(X: Any) -> Any:
 
 def score_blocks(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> float:
     """As the model's own score, in one pass."""
+    offset = in_class_order(offset, getattr(model, "classes_", None), "offset")
     blocks = Blocks(X, y=y, sample_weight=sample_weight, offset=offset)
     rows = blocks.total(partial(_score_block, model))
     if not rows:
@@ -49,20 +55,29 @@ def score_blocks(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) ->
     weight, *columns = np.transpose(rows)
     if hasattr(model, "classes_"):
         return float(np.average(columns[0], weights=weight))
-    error, variance, mean = columns
-    mean = mean - mean[0]
-    spread = weight @ (variance + (mean - np.average(mean, weights=weight)) ** 2)
+    # Like a variance, the null deviance is that within the blocks plus that between their means.
+    error, within, means = columns
+    spread = weight @ (within + row_deviances(model._family, means, _mean(means, weight)))
     return float(1 - weight @ error / spread if spread else not error.any())
 
 
 def _score_block(model: Any, block: Block) -> list[tuple[float, ...]]:
-    """Its weight, and its accuracy or else its mean squared error and y's variance and mean."""
+    """Its weight, and its accuracy or else its mean deviance, its own null model's and y's mean."""
     y, offset, weight = block.vectors.get("y"), block.vectors.get("offset"), block.weights()
     if not (total := weight.sum()):
         return []
     if hasattr(model, "classes_"):
         return [(total, model.score(block.X, y, weight, offset))]
-    y, weight = as_vector(y, len(weight), "y"), weight / total
-    mean = y[weight.argmax()] + weight @ (y - y[weight.argmax()])
-    error = y - model.predict(block.X, offset)
-    return [(total, weight @ error**2, weight @ (y - mean) ** 2, mean)]
+    family, weight = model._family, weight / total
+    y = as_quantities(y, len(weight), family)
+    mean, predicted = _mean(y, weight), model.predict(block.X, offset)
+    # A row of no weight may have an infinite deviance.
+    used = weight > 0
+    error, within = (row_deviances(family, y, each)[used] for each in (predicted, mean))
+    return [(total, weight[used] @ error, weight[used] @ within, mean)]
+
+
+def _mean(values: Floats, weight: Floats) -> float:
+    """It is exact if the values are all the same."""
+    anchor = values[weight.argmax()]
+    return anchor + np.average(values - anchor, weights=weight)

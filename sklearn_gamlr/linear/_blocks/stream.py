@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._columns import names_of
+from ..._filled import require_observed_offset
 from .._arrays import as_design_matrix
 from .._census import Census
 from .._leverage import Range
@@ -27,8 +28,8 @@ def add_chunk(
     model: Any, options: Options, X: Any, **vectors: Any
 ) -> tuple[MomentProblem, State] | None:
     """The problem and state with these rows too, or None if they have no weight."""
-    state = getattr(model, "_stream", None)
-    names = names_of(X) if state is None else model.path_.feature_names
+    given_X, state = X, getattr(model, "_stream", None)
+    names = names_of(X) if state is None or model.path_._labels else model.path_.feature_names
     if not is_dask(X):
         if tuple(getattr(X, "shape", ()))[:1] == (0,):
             return None
@@ -38,6 +39,7 @@ def add_chunk(
         require_width(X, model.n_features_in_, type(model).__name__)
     require_room(n_columns, 2, options.memory)
     reader = Reader.begin(n_columns, names, "gaussian", options, vectors["offset"] is not None)
+    require_observed_offset(given_X, reader.facts["offset_position"])
     if state is not None:
         _require_same_offset(model.path_, reader.facts)
 
