@@ -31,7 +31,7 @@ SAMPLE = 300
 
 
 def require_no_amounts(factor: Factor, column: str) -> None:
-    """`factor` has tidy levels."""
+    """The levels must have no surrounding spaces."""
     if (cell := _telling_cell(factor)) is not None:
         row = int(np.argmax(factor.codes == factor.levels.index(cell)))
         raise ValueError(

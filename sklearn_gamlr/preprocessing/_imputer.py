@@ -310,7 +310,7 @@ class NARefImputer(TableTransformer):
 
 
 def _read_factor(table: Table, position: int, is_listed: bool) -> Factor | None:
-    """A column as a factor with tidy levels, or None if it is numeric."""
+    """A column as a factor with one spelling of each level, or None if it is numeric."""
     kind = table.kind(position)
     if kind == "number" and not is_listed:
         return None

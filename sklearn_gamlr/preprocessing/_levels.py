@@ -14,11 +14,11 @@ from ._factor import Factor
 UNSEEN = -1
 
 
-def tidy(level: Any) -> Any:
-    """Text without surrounding spaces, in one normal form. A tuple is a level of each factor."""
+def normalized(level: Any) -> Any:
+    """What two spellings of a level share. A tuple is a level of each of several factors."""
     if isinstance(level, str):
-        return normalize("NFC", level.strip())
-    return tuple(map(tidy, level)) if isinstance(level, tuple) else level
+        return normalize("NFKC", level).strip()
+    return tuple(map(normalized, level)) if isinstance(level, tuple) else level
 
 
 def _caseless(level: Any) -> Any:
@@ -28,15 +28,17 @@ def _caseless(level: Any) -> Any:
 
 
 def learn_levels(factor: Factor, column: str) -> Factor:
-    """Merge the levels that are the same once tidy. Case may matter, as in mW and MW."""
-    tidied = list(map(tidy, factor.levels))
-    if tidied != factor.levels:
-        places = dict(zip(dict.fromkeys(tidied), count()))
-        factor = Factor(factor.map(map(places.get, tidied), -1), list(places))
-    if len(set(map(_caseless, factor.levels))) < len(factor.levels):
-        places = _sole_places(map(_caseless, factor.levels))
-        key = next(key for key, place in places.items() if place == UNSEEN)
-        first, second, *_ = (level for level in factor.levels if _caseless(level) == key)
+    """Merge the spellings of each level. Case may matter, as in mW and MW, so it only warns."""
+    keys = list(map(normalized, factor.levels))
+    if keys != factor.levels:
+        spellings = _spellings(keys, factor.levels)
+        places = dict(zip(spellings, count()))
+        factor = Factor(factor.map(map(places.get, keys), -1), list(spellings.values()))
+        keys = list(spellings)
+    if len(set(map(_caseless, keys))) < len(keys):
+        places = _sole_places(map(_caseless, keys))
+        shared = next(key for key, place in places.items() if place == UNSEEN)
+        first, second, *_ = (key for key in keys if _caseless(key) == shared)
         warnings.warn(
             f"{column} has levels that differ only by case, such as {first!r} and {second!r}. "
             "They are kept apart. If they mean the same, give the column one case first.",
@@ -45,14 +47,23 @@ def learn_levels(factor: Factor, column: str) -> Factor:
     return factor
 
 
+def _spellings(keys: list[Any], levels: list[Any]) -> dict[Any, Any]:
+    """One for each key, whatever the rows' order. The key itself would turn m² into m2."""
+    spellings: dict[Any, Any] = {}
+    for key, level in zip(keys, levels, strict=True):
+        spelling = normalize("NFC", level.strip()) if isinstance(level, str) else level
+        spellings[key] = min(spellings[key], spelling) if key in spellings else spelling
+    return spellings
+
+
 def count_levels(factor: Factor) -> list[int]:
     return np.bincount(factor.codes + 1, minlength=len(factor.levels) + 1)[1:].tolist()
 
 
 class LevelIndex:
-    """Finds a level among the fit's: as it is, or else tidy, or else by its one caseless match.
+    """Finds a level among the fit's: as it is, normalized, or else by its one caseless match.
 
-    Stored models may have levels that are not tidy.
+    A model stored by version 0.3 may hold several spellings of one level.
     """
 
     def __init__(self, places: dict[Any, int]) -> None:
@@ -63,20 +74,20 @@ class LevelIndex:
         if UNSEEN not in found:
             return found
         return [
-            self._find_loosely(tidy(level)) if place == UNSEEN else place
+            self._find_loosely(normalized(level)) if place == UNSEEN else place
             for level, place in zip(levels, found, strict=True)
         ]
 
     def _find_loosely(self, level: Any) -> int:
         if level in self.places:
             return self.places[level]
-        tidied, caseless = self._loose_places
-        return tidied.get(level, caseless.get(_caseless(level), UNSEEN))
+        exact, caseless = self._loose_places
+        return exact.get(level, caseless.get(_caseless(level), UNSEEN))
 
     @cached_property
     def _loose_places(self) -> tuple[dict[Any, int], dict[Any, int]]:
-        tidied = list(map(tidy, self.places))
-        return _sole_places(tidied), _sole_places(map(_caseless, tidied))
+        keys = list(map(normalized, self.places))
+        return _sole_places(keys), _sole_places(map(_caseless, keys))
 
 
 def _sole_places(keys: Iterable[Any]) -> dict[Any, int]:

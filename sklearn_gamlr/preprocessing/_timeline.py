@@ -8,7 +8,7 @@ import numpy as np
 
 from ._clock import OFF_GRID, Clock, Ticks, given_clock, infer_clock
 from ._factor import Codes, rank
-from ._levels import UNSEEN, LevelIndex, learn_levels, tidy
+from ._levels import UNSEEN, LevelIndex, learn_levels, normalized
 from ._panel import Panel, Places, arrange, count_within
 from ._table import Table
 from ._times import Source, Times, describe_source, read_factor, read_times
@@ -103,7 +103,7 @@ class Timeline:
         found = LevelIndex(known).find(keys)
         for place, key in enumerate(keys):
             if found[place] == UNSEEN:
-                found[place] = new.setdefault(tidy(key), len(known) + len(new))
+                found[place] = new.setdefault(normalized(key), len(known) + len(new))
         return np.array([*found, -1])[codes], new
 
     def _read_times(self, table: Table, groups: Codes, continues: bool) -> Times:
