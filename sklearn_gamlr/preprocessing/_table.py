@@ -256,6 +256,13 @@ class PandasTable(FrameTable):
     def select(self, rows: NDArray[np.intp]) -> Table:
         return PandasTable(self.X.take(rows))
 
+    def build(self, kept: dict[str, int], new: dict[str, Floats | Factor]) -> Any:
+        if self.X.columns.nlevels == 1:
+            return super().build(kept, new)
+        # Renaming would change the levels of a MultiIndex, not its tuples.
+        flat = self.X.set_axis(input_names(None, self.n_columns), axis=1)
+        return PandasTable(flat).build(kept, new)
+
     def replace(self, columns: dict[int, Floats]) -> Any:
         # A forecast does this at every step, and setting columns one by one takes far longer.
         import pandas as pd
