@@ -24,6 +24,11 @@ def note_filled(output: Any, note: Note) -> None:
     weakref.finalize(output, _NOTES.pop, id(output), None)
 
 
+def pass_on_note(original: Any, copy: Any) -> None:
+    if id(original) in _NOTES:
+        note_filled(copy, _NOTES[id(original)])
+
+
 def require_observed_offset(X: Any, position: int | None) -> None:
     note = _NOTES.get(id(X))
     if note is None or position is None or position not in note.columns:

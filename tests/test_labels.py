@@ -21,6 +21,7 @@ from sklearn_gamlr import (
     LagFeaturizer,
     LocalGPRegressor,
     NARefImputer,
+    bootstrap,
     deviance_r2_score,
     gamma_lasso_path,
 )
@@ -231,3 +232,15 @@ def test_a_missing_offset_by_name_in_a_stream_and_in_a_forecast():
     forecaster = Forecaster(LagFeaturizer(time="rows", columns="a"), make_pipeline(imputer, model))
     with pytest.raises(ValueError, match="'log_years', has missing values"):
         forecaster.fit(EXPOSED, CLAIMS).predict(GAP[:3])
+
+
+@pytest.mark.parametrize("method", ["bayesian", "parametric"])
+def test_the_bootstrap_keeps_labels_and_gaps(method):
+    def draws(offset):
+        model, counts = GammaLassoClassifier(alphas=5), 1 + np.arange(N) % 2
+        options = {"method": method, "n_draws": 2, "random_state": 0}
+        return bootstrap(model, X, CLASSES, sample_weight=counts, offset=offset, **options).draws
+
+    assert_array_equal(draws(OFFSET[list("rpq")]), draws(OFFSET.to_numpy()))
+    with pytest.raises(ValueError, match="'log_years', has missing values"):
+        bootstrap(make_pipeline(NARefImputer(), POISSON), GAP, CLAIMS, method=method, n_draws=2)

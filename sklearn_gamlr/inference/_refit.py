@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from .._filled import pass_on_note
 from .._inputs import as_matrix
 from .._sparse import as_sorted_columns
 from ..linear._base import BaseGammaLasso
@@ -42,6 +43,7 @@ class Refitter:
                 X = step.fit_transform(X, y)
                 self.kept.append((name, step))
         self.X = as_sorted_columns(as_matrix(X)) if sp.issparse(X) else X
+        pass_on_note(X, self.X)
         self.offset, self.groups = offset, groups
 
     def fit(self, y: Any, weight: Any, params: dict[str, Any]) -> tuple[Any, Any]:

@@ -71,9 +71,9 @@ def repeat_rows(model: Any, weight: Any, *data: Any) -> tuple[Any, ...]:
             "A parametric bootstrap repeats rows by their counts, so cv must be a count."
         )
     rows = np.repeat(np.arange(len(counts)), counts.astype(np.intp))
-    X, *rest = data
-    return (
-        None,
-        take_rows(X, rows),
-        *(each if each is None else np.asarray(each)[rows] for each in rest),
-    )
+    return None, *(each if each is None else _take(each, rows) for each in data)
+
+
+def _take(values: Any, rows: NDArray[np.intp]) -> Any:
+    """A frame stays a frame, since class offsets go by their names."""
+    return take_rows(values, rows) if np.ndim(values) == 2 else np.asarray(values)[rows]
