@@ -21,9 +21,12 @@ def frame_values(X: Any) -> Any:
         return X.to_numpy()
     if (frame := eager_frame(X)) is None:
         return X
-    if is_polars_dataframe(X) and all(type_of(each) in NUMERIC for each in frame.schema.values()):
+    dtypes = frame.schema.values()
+    if is_polars_dataframe(X) and all(type_of(dtype) in NUMERIC for dtype in dtypes):
         return frame.select(nw.all().cast(nw.Float64)).to_numpy()
-    # Arrow's own cast would refuse to round integers above 2^53.
+    # NumPy converts these, since Arrow's own cast would refuse to round integers above 2^53.
+    if all(dtype.is_float() or dtype.is_integer() for dtype in dtypes):
+        return frame.to_numpy()
     values = np.empty(frame.shape, order="F")
     for position, series in enumerate(frame.iter_columns()):
         values[:, position] = _series_values(series)

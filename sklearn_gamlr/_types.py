@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from datetime import date, time, timedelta
 from decimal import Decimal
+from functools import cache
 from itertools import filterfalse
 from numbers import Real
 from typing import Any
@@ -21,8 +22,10 @@ def type_of(dtype: Any) -> str:
     It is "unknown" if only the values can tell.
     """
     if isinstance(dtype, nw.dtypes.DType):
-        if dtype.is_numeric() or dtype.is_temporal():
-            return "number" if dtype.is_numeric() else "time"
+        if dtype.is_numeric():
+            return "number"
+        if dtype.is_temporal():
+            return "time"
         names = {"Boolean": "boolean", "String": "text", "Categorical": "category"}
         return (names | {"Enum": "category"}).get(type(dtype).__name__, "unknown")
     if isinstance(dtype, np.dtype) and dtype.kind in "iuf":  # Its name is slow to build.
@@ -37,6 +40,7 @@ def type_of(dtype: Any) -> str:
     return "boolean" if dtype.kind == "b" else "number" if dtype.kind in "iuf" else "unknown"
 
 
+@cache
 def kind_of(cls: type) -> str:
     """As `type_of`, for a single value's class. What fits no kind is "other"."""
     if issubclass(cls, bool | np.bool_):

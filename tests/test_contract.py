@@ -136,6 +136,13 @@ def test_arrow_integers_beyond_a_float(model):
     assert_allclose(result(fit(model, table), table), result(fit(model, rounded), rounded), 1e-6)
 
 
+@each(LINEAR)
+@pytest.mark.parametrize("cells", [[2**62 + 1, None], [True, None], [Decimal(1), None], [None] * 2])
+def test_arrow_nulls(model, cells):
+    with pytest.raises(ValueError, match="'price' contains NaN"):
+        fit(model, pa.table({"size": X["size"], "price": cells * (N // 2)}))
+
+
 @each(NUMERIC)
 @cases("holder", HOLDERS)
 def test_digits_held_as_text_in_fit(model, holder):
