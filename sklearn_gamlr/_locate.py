@@ -13,7 +13,7 @@ from ._columns import Names, text_names
 REPEATED = -1
 
 
-class Columns:
+class Locator:
     """Finds the columns that an option names. `parameter` is that option, for messages.
 
     The last `n_added` are the package's own, so masks and positions from the end skip them.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._columns import Names, describe
 from .._inputs import MOST_ROWS, Floats
-from .._locate import Columns
+from .._locate import Locator
 from .._solver.family import Family
 from .._solver.loss import Loss
 from .._solver.runtime import Runtime
@@ -124,4 +124,4 @@ def locate_offset(options: Options, n_columns: int, names: Names, n_classes: int
             f"offset_column is one column, but y's {n_classes} classes need an offset each. "
             "Pass offset= to fit, as an array of rows x classes."
         )
-    return Columns(n_columns, names).locate(options.offset_column, "offset_column")
+    return Locator(n_columns, names).locate(options.offset_column, "offset_column")

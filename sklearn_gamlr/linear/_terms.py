@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._columns import text_names
-from .._locate import Columns
+from .._locate import Locator
 from ._blocks.block_problem import BlockProblem
 from ._blocks.moment_problem import MomentProblem
 from ._problem import Problem
@@ -16,7 +16,7 @@ from ._problem import Problem
 ROUNDING = 1e-11  # in a variance of at most 1/4
 
 
-class Terms(Columns):
+class Terms(Locator):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem.n_columns, problem.names)
         self.problem = problem

@@ -188,7 +188,7 @@ class LagFeaturizer(TableTransformer):
                 'n_features=1. If it is a series in row order, set time="rows".'
             )
         time = None if means_rows(table, self.time) else find_time(table, self.time)
-        given = [] if self.group is None else table.columns.listed(self.group, "group")
+        given = [] if self.group is None else table.locator.listed(self.group, "group")
         groups = [find_source(table, column, "group") for column in given]
         self._target: Any = None if self.target is None else table.locate(self.target, "target")
         roles = [role for role in (time, self._target, *groups) if role is not None]
@@ -197,7 +197,7 @@ class LagFeaturizer(TableTransformer):
 
         own, usual = {}, self.lags
         if is_labelled(self.lags):
-            pairs = table.columns.pairs(self.lags, "lags")
+            pairs = table.locator.pairs(self.lags, "lags")
             own = {table.locate(column, "lags"): lags for column, lags in pairs}
             columns, usual = list(own), 1
         else:

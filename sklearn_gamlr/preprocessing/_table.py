@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 from .._columns import Names, describe, names_of, text_names
 from .._frames import eager_frame, frame_values
 from .._inputs import Floats, Matrix, as_matrix, column_values, densify, unmask
-from .._locate import Columns
+from .._locate import Locator
 from .._sparse import as_compressed, as_sorted_columns
 from .._types import NUMERIC, require_numbers, type_of
 from ._factor import Factor, array_factor, make_factor
@@ -71,14 +71,14 @@ class Table:
         return f"X's {describe(position, self.labels)}"
 
     @cached_property
-    def columns(self) -> Columns:
-        return Columns(self.n_columns, self.labels, self.n_added)
+    def locator(self) -> Locator:
+        return Locator(self.n_columns, self.labels, self.n_added)
 
     def locate(self, column: Any, parameter: str) -> int:
-        return self.columns.locate(column, parameter)
+        return self.locator.locate(column, parameter)
 
     def locate_all(self, columns: Any, parameter: str) -> list[int]:
-        return self.columns.locate_all(columns, parameter)
+        return self.locator.locate_all(columns, parameter)
 
     def kind(self, position: int) -> str:
         """The column's type or, if that is unknown, its values': also "empty", "mixed", "other"."""

@@ -62,7 +62,7 @@ class BaseLocalGP(TableEstimator):
         """The parameter, in the order of the coordinates if it has labels."""
         if not is_labelled(self.length_scale):
             return self.length_scale
-        pairs = table.columns.pairs(self.length_scale, "length_scale")
+        pairs = table.locator.pairs(self.length_scale, "length_scale")
         scales = {table.locate(column, "length_scale"): scale for column, scale in pairs}
         if set(scales) != set(self._axes):
             raise invalid("length_scale", "labelled by exactly the coordinates", self.length_scale)
