@@ -59,16 +59,15 @@ class Locator:
         self._require_whole(columns, parameter)
         return np.flatnonzero(columns).tolist()
 
-    def pairs(self, labelled: Any, parameter: str) -> list[tuple[Any, Any]]:
+    def pairs(self, labelled: Any, parameter: str) -> Iterable[tuple[Any, Any]]:
         """A mapping's or a Series' columns, with their values.
 
         An integer is a position, except in a Series' index if X's own labels are not text.
         """
+        has_other_labels = self.names is not None and text_names(self.names) is None
+        if isinstance(labelled, Mapping) or not has_other_labels:
+            return labelled.items()
         pairs = list(labelled.items())
-        if isinstance(labelled, Mapping) or self.names is None:
-            return pairs
-        if text_names(self.names) is not None:
-            return pairs
         if all(label in self.places for label, _ in pairs):
             return [(self._locate_name(label, parameter), value) for label, value in pairs]
         if is_labelled(labelled) or len(pairs) != self.n_own:
@@ -98,11 +97,12 @@ class Locator:
             )
 
     def _locate_name(self, name: Any, parameter: str) -> int:
-        if name not in self.places:
+        position = self.places.get(name)
+        if position is None:
             raise ValueError(f"{parameter} names column {name!r}, {self._why_absent(name)}")
-        if self.places[name] == REPEATED:
+        if position == REPEATED:
             raise ValueError(f"{parameter} names column {name!r}, which X has more than once.")
-        return self.places[name]
+        return position
 
     def _why_absent(self, name: str) -> str:
         if (names := text_names(self.names)) is None:

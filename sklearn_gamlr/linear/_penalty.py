@@ -63,10 +63,14 @@ def penalty_factors(problem: Problem, options: Options) -> Floats:
 
 def _factors_by_position(terms: Terms, labelled: Any) -> dict[int, Any]:
     """A dummy's own entry overrides its factor's, whichever comes first."""
-    pairs = terms.pairs(labelled, "penalty_factor")
-    groups = [(terms.expand(column, "penalty_factor"), factor) for column, factor in pairs]
-    groups.sort(key=lambda group: -len(group[0]))
-    return {position: factor for positions, factor in groups for position in positions}
+    own, shared = {}, {}
+    for column, factor in terms.pairs(labelled, "penalty_factor"):
+        positions = terms.expand(column, "penalty_factor")
+        if len(positions) == 1:
+            own[positions[0]] = factor
+        else:
+            shared.update(dict.fromkeys(positions, factor))
+    return shared | own
 
 
 def make_penalty(loss: Loss, factors: Floats, options: Options) -> Penalty:
