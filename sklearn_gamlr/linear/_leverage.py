@@ -49,6 +49,11 @@ class Range:
         return far / np.maximum(n * near, far)
 
 
+def are_dummies(mean: Floats, variance: Floats) -> NDArray[np.bool_]:
+    """Whether columns have the moments of zeros and ones."""
+    return np.abs(variance - mean * (1 - mean)) <= 1e-6 * variance
+
+
 def column_range(columns: Columns, part: ArrayProblem) -> Range:
     """Of the rows with weight. For an ordinary dense column, it is that of a sample of them."""
     X, has_weight = part.X, part.weight > 0

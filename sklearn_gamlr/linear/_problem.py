@@ -16,9 +16,12 @@ from .._solver.family import Family
 from .._solver.loss import Loss
 from .._solver.runtime import Runtime
 from ._families import CLASSIFICATIONS, get_family
-from ._leverage import Columns, Range, column_range
+from ._leverage import Columns, Range, are_dummies, column_range
 from ._options import Options
 from ._sample import Sample
+
+# A problem with no more entries than this, over all its outputs, is cheap to solve in full.
+SMALL = 250_000
 
 
 @dataclass(kw_only=True)
@@ -48,6 +51,11 @@ class Problem(ABC):
     def has_rows(self) -> bool:
         """Whether `loss` can do without cross-products."""
         return True
+
+    def is_small(self, loss: Loss) -> bool:
+        """It counts only a dummy's ones, and does not depend on how X is stored."""
+        shares = np.where(are_dummies(loss.mean, loss.sd**2), loss.mean, loss.sd > 0)
+        return bool(self.sample.size * shares.sum() * self.n_outputs <= SMALL)
 
     def loss(self, fit_intercept: bool, runtime: Runtime, gram_memory: float) -> tuple[Loss, Any]:
         """The loss, and the level that was taken out of it and belongs in every intercept.

@@ -116,15 +116,23 @@ class Run:
         while self._holds_back_a_column() and self.solve_more(BATCH):
             pass
         self.least_length = length = self.length
-        while self._is_improving():
+        while self._is_improving() and not self._is_overfull():
             if length == self.n_solved and not self.solve_more(BATCH):
                 break
             self.length = length = length + 1
+
+    def _is_overfull(self) -> bool:
+        """Whether the path is costly and has a slope for every other row. AICc is no guide then."""
+        return bool(
+            self.statistics[1, self.length - 1] >= max(COSTLY, self.problem.sample.size / 2)
+        )
 
     def _end_if_hopeless(self) -> bool:
         """Cut the path at its first costly segment where no criterion in use has any hope."""
         if not self.has_room or self._holds_back_a_column():
             return False
+        if self.problem.classes is None and self.problem.is_small(self.loss):
+            return False  # A factor with many levels may yet explain y, when most have entered.
         criteria = self.criteria()
         ends = self.statistics[1] >= COSTLY
         ends &= hopeless_segments(criteria.values("aicc"), criteria.df, self.options)

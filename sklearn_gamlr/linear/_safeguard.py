@@ -28,13 +28,17 @@ from ._verdict import SUSPECT, Evidence
 
 # A model is not discounted unless some value of its columns has this much leverage.
 RARE = 0.25
-# Folds go this many segments past the choice.
-BEYOND = 5
+# Folds go this many segments past the choice, and fit one segment in this many.
+BEYOND, STEP = 6, 3
 # Fewer rows than this cannot reject anything.
 LEAST_ROWS = 10
 # The criteria are poor guides when df is over this share of the rows or, for classes, of the
-# deviance that is left. Problems up to this many rows times columns are then cross-validated.
-CROWDED, CHEAP = 0.2, 500_000
+# deviance that is left.
+CROWDED = 0.2
+# A later segment is promising at this share of the choice's GCV, with df up to this share of n.
+PROMISING, FULL = 0.9, 0.85
+# Folds are solved only this far. It moves their held-out deviance by far less than 1%.
+FOLD_TOL = 2e-3
 
 
 @dataclass
@@ -61,27 +65,54 @@ class Safeguard:
         if not self.problem.has_rows:
             return Evidence(self._discount_moments(path), SUSPECT)
         evidence = Evidence(self._discount(path))
-        if index and (evidence.excess(index) > SUSPECT or self.is_crowded(path._criteria(), index)):
-            alphas = path.alphas[: index + 1 + BEYOND]
-            folds = FoldPath(self.options, factors, path.gamma, alphas)
-            return self.cross_validate(evidence, folds, path.converged[: len(alphas)])
-        return evidence
+        if index is None:
+            return evidence
+        criteria = path._criteria()
+        last = self._promising(criteria, index)
+        is_suspect = evidence.excess(index) > SUSPECT or self.is_crowded(criteria, index)
+        if last == index and not (index and is_suspect):
+            return evidence
+        # With gamma each segment sets the next one's penalty, so none can be skipped.
+        step = 1 if path.gamma else STEP
+        end = min(last + 1 + BEYOND, len(path.alphas))
+        segments = np.union1d(np.arange(index % step, end, step), [0, end - 1])
+        options = replace(self.options, tol=max(self.options.tol, FOLD_TOL))
+        folds = FoldPath(options, factors, path.gamma, path.alphas[segments])
+        return self.cross_validate(evidence, folds, segments, path.converged)
 
     def is_crowded(self, criteria: Criteria, index: int) -> bool:
+        """Whether a small problem has too many df for its rows, or is near separation."""
         room = criteria.n if self.problem.classes is None else criteria.deviance[index]
-        is_cheap = criteria.n * self.problem.n_columns <= CHEAP
-        return bool(is_cheap and criteria.df[index] > CROWDED * min(room, criteria.n))
+        is_crowded = criteria.df[index] > CROWDED * min(room, criteria.n)
+        return bool(is_crowded and self.problem.is_small(self.loss))
+
+    def _promising(self, criteria: Criteria, index: int) -> int:
+        """A later segment that generalized cross-validation much prefers, or else `index`.
+
+        The criteria charge too much for a factor whose many levels all matter.
+        """
+        if criteria.df[-1] <= CROWDED * criteria.n:
+            return index
+        if self.problem.classes is not None and not self.problem.is_small(self.loss):
+            return index
+        used = criteria.df[index:] / criteria.n / max(self.problem.n_outputs - 1, 1)
+        gcv = criteria.deviance[index:] / np.maximum(1 - used, 1 - FULL) ** 2
+        gcv[1:][used[1:] > FULL] = np.inf
+        return index + int(gcv.argmin()) if gcv.min() < PROMISING * gcv[0] else index
 
     def cross_validate(
-        self, evidence: Evidence, path: FoldPath, converged: NDArray[np.bool_]
+        self, evidence: Evidence, path: FoldPath, segments: NDArray[np.intp], converged: Any
     ) -> Evidence:
+        """Folds fit these `segments`. Those between them are interpolated, and not selected."""
         try:
             _, held_out, _, is_solved = np.stack(self._folds().score(path, None), axis=1)
         except NoStartError:
             return evidence  # The free columns separate some fold.
-        is_usable = converged & is_solved.all(axis=0)
+        every, is_usable = np.arange(segments[-1] + 1), np.zeros(segments[-1] + 1, bool)
+        is_usable[segments] = converged[segments] & is_solved.all(axis=0)
         if len(held_out) < 2 or not is_usable.any():
             return evidence
+        held_out = np.array([np.interp(every, segments, each) for each in held_out])
         return replace(evidence, held_out=held_out, is_usable=is_usable)
 
     def _folds(self) -> Folds:

@@ -9,7 +9,7 @@ from ..._columns import names_of
 from ..._filled import require_observed_offset
 from .._arrays import as_design_matrix
 from .._census import Census
-from .._leverage import Range
+from .._leverage import Range, are_dummies
 from .._options import Options
 from .._predict import require_width
 from .block import Block
@@ -71,7 +71,7 @@ def upgraded(state: State) -> State:
     if "ranges" in state:
         return state
     mean, variance = (state["moments"][name][:-1] for name in ("shift", "variance"))
-    is_dummy, sd = np.isclose(variance, mean * (1 - mean), atol=0), np.sqrt(np.abs(variance))
+    is_dummy, sd = are_dummies(mean, variance), np.sqrt(np.abs(variance))
     ranges = Range(np.where(is_dummy, 0, mean - sd), np.where(is_dummy, 1, mean + sd))
     census = Census(np.zeros((3, 0), np.uint64), np.zeros((3, 0)), MOST_RECORDS)
     return state | {"census": vars(census), "ranges": vars(ranges)}
