@@ -54,7 +54,7 @@ def may_repeat(X: Matrix, y: Floats) -> bool:
         _add(X[:, :FEW_COLUMNS], 0, keys)
     level, numbers, firsts = gather(keys, keys, FEW_RECORDS)
     n_rows = np.count_nonzero(numbers >= 0) if level else len(y)
-    return n_rows - len(firsts) > FEW_REPEATS * n_rows
+    return bool(n_rows - len(firsts) > FEW_REPEATS * n_rows)
 
 
 def row_keys(X: Matrix, y: Floats, offset: Floats | None) -> Keys:

@@ -7,6 +7,7 @@ draws meet several values of y, and copies only one.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._inputs import Floats
 from ._census import Census, number
@@ -64,7 +65,7 @@ def _copies_of_a_draw(census: Census, counts: Floats, n_columns: int) -> float:
     return float(np.gcd.reduce(np.minimum(counts, 2**53).astype(np.int64)))
 
 
-def _repeats_agree(cells: Floats, counts: Floats, outcomes: Floats) -> bool:
+def _repeats_agree(cells: NDArray[np.intp], counts: Floats, outcomes: NDArray[np.intp]) -> bool:
     """`outcomes` counts the records with each value of y."""
     chance = np.sum((outcomes / len(counts)) ** 2)
     expected = np.sum(1 - chance ** (np.bincount(cells, counts) - 1))

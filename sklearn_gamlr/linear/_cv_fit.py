@@ -39,7 +39,7 @@ class Curve(NamedTuple):
         return best if rule == "min" else int((mean <= mean[best] + self.se[best]).argmax())
 
     def first(self, count: int) -> "Curve":
-        return Curve(*(each[..., :count] for each in self))
+        return Curve._make(each[..., :count] for each in self)
 
 
 def cross_validate(

@@ -32,7 +32,7 @@ class Dealer:
         unit = np.zeros(n_columns)
         unit[columns.positions] = 1 / columns.sd
         origin = columns.mean @ (direction * unit)[columns.positions] + y_origin / y_unit
-        return cls(direction * unit, origin, y_unit)
+        return cls(direction * unit, float(origin), y_unit)
 
     def shares(self, part: ArrayProblem, seed: int = 0) -> Floats:
         """How much of each row's weight, in the rows, each fold holds out."""

@@ -20,8 +20,8 @@ from ._census import CHUNK
 if TYPE_CHECKING:
     from ._arrays import ArrayProblem
 
-# So many rows stand for a dense column, if they show at least this share of its variance.
-SAMPLED_ROWS, SEEN = 128, 0.5
+# So many rows stand for a dense column, if they show at least this share of its spread.
+SAMPLED_ROWS, SEEN = 128, 0.7
 
 
 class Columns(NamedTuple):
@@ -45,8 +45,8 @@ class Range:
 
     def typical_leverage(self, columns: Columns, n: float) -> Floats:
         """About the leverages' own weighted mean. It is 1 / k for a dummy with k ones."""
-        near, far = np.sort([self.high - columns.mean, columns.mean - self.low], axis=0)
-        return far / np.maximum(n * near, far)
+        gap = np.minimum(self.high - columns.mean, columns.mean - self.low) / columns.sd
+        return 1 / np.maximum(n * gap**2, 1)
 
 
 def are_dummies(mean: Floats, variance: Floats) -> NDArray[np.bool_]:
@@ -63,11 +63,11 @@ def column_range(columns: Columns, part: ArrayProblem) -> Range:
     step = len(rows) // SAMPLED_ROWS or 1
     sample = X[rows[::step, np.newaxis], columns.positions].astype(np.float64, copy=False)
     found = Range(sample.min(axis=0), sample.max(axis=0))
-    sample -= sample[0]
-    variance = np.einsum("ij,ij->j", sample, sample) / len(sample)
-    variance -= (sample.sum(axis=0) / len(sample)) ** 2
-    (unseen,) = (variance < SEEN * columns.sd**2).nonzero()
-    if step > 1 and len(unseen):
+    if step == 1:
+        return found
+    with np.errstate(over="ignore", invalid="ignore"):
+        (unseen,) = (sample.std(axis=0) < SEEN * columns.sd).nonzero()
+    if len(unseen):
         size = CHUNK // len(unseen) + 1
         for start in range(0, len(rows), size):
             values = X[rows[start : start + size, np.newaxis], columns.positions[unseen]]
