@@ -10,7 +10,7 @@ from .._inputs import Floats
 from .._progress import run_tasks
 from .._solver.runtime import Runtime
 from ._arrays import ArrayProblem
-from ._fold import FoldPath
+from ._fold import FoldModels
 from ._fold_score import Scoring, held_out_deviance
 from ._splits import Split
 
@@ -22,7 +22,7 @@ class ArrayFolds:
     scoring: Scoring | None
     n_jobs: int | None
 
-    def score(self, path: FoldPath, bar: Any) -> list[Floats]:
+    def score(self, path: FoldModels, bar: Any) -> list[Floats]:
         task = partial(_score, self.problem, self.scoring, path)
         return run_tasks(task, self.splits, self.n_jobs, bar)
 
@@ -34,7 +34,7 @@ class DealtFolds:
     problem: ArrayProblem
     shares: Floats  # rows x folds
 
-    def score(self, path: FoldPath, bar: Any) -> list[Floats]:
+    def score(self, path: FoldModels, bar: Any) -> list[Floats]:
         problem, reports = self.problem, []
         for share in self.shares.T:
             train, test = (replace(problem, weight=problem.weight * s) for s in (1 - share, share))
@@ -47,7 +47,9 @@ class DealtFolds:
         return reports
 
 
-def _score(problem: ArrayProblem, scoring: Scoring | None, path: FoldPath, split: Split) -> Floats:
+def _score(
+    problem: ArrayProblem, scoring: Scoring | None, path: FoldModels, split: Split
+) -> Floats:
     train, test = split
     weight = problem.weight * np.bincount(train, minlength=len(problem.y))
     fit = path.fit(replace(problem, weight=weight))

@@ -1,5 +1,6 @@
 """Fit one training fold on given alphas."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -21,6 +22,12 @@ class FoldFit(NamedTuple):
     coefs: sp.csr_array
     converged: NDArray[np.bool_]
 
+    @classmethod
+    def of(cls, run: Run) -> "FoldFit":
+        shape = run.length + 1, run.problem.n_outputs * run.problem.n_columns
+        intercepts, coefs = run.coefficients(-1)
+        return cls(intercepts.reshape(shape[0], -1), sp.csr_array(coefs, shape), run.converged)
+
     def report(self, deviance: Floats, losses: Floats | None = None) -> Floats:
         """Rows of held-out loss, held-out deviance, the null model's, and whether it converged.
 
@@ -32,13 +39,20 @@ class FoldFit(NamedTuple):
 
 
 @dataclass
-class FoldPath:
-    """The path that every fold is to follow."""
+class FoldModels(ABC):
+    """The models that every fold is to fit."""
 
     options: Options
     factors: Floats
-    gamma: float
-    alphas: Floats
+
+    @property
+    @abstractmethod
+    def count(self) -> int:
+        """Without the null model."""
+
+    @abstractmethod
+    def _solve(self, fold: Problem) -> FoldFit:
+        """As `fit`, for a fold that has every class, or some event."""
 
     def fit(self, fold: Problem) -> FoldFit:
         if fold.family != "gaussian" and not (totals := fold.totals()).all():
@@ -46,20 +60,14 @@ class FoldPath:
                 return self._fit_without_classes(fold, totals > 0)
             # No event at all would predict none, with certainty. Allow half of one.
             fold = fold.with_y(_half_a_row(fold))
-        options, shape = self.options, (len(self.alphas) + 1, fold.n_outputs * fold.n_columns)
-        with Runtime() as runtime:
-            loss = fold.loss(options.fit_intercept, runtime, options.memory)
-            run = Run(fold, options, *loss, self.factors, self.gamma)
-            run.solve(self.alphas)
-        intercepts, coefs = run.coefficients(-1)
-        return FoldFit(intercepts.reshape(shape[0], -1), sp.csr_array(coefs, shape), run.converged)
+        return self._solve(fold)
 
     def _fit_without_classes(self, fold: Problem, is_seen: Any) -> FoldFit:
         """Fit the classes that a fold has. Each of the others gets at most half a row's share.
 
         Their probability would otherwise be zero, and the held-out deviance infinite.
         """
-        (seen,), n_models, n_columns = is_seen.nonzero(), len(self.alphas) + 1, fold.n_columns
+        (seen,), n_models, n_columns = is_seen.nonzero(), self.count + 1, fold.n_columns
         if len(seen) == 1:
             nothing = sp.csr_array((n_models, n_columns))
             fit = FoldFit(np.zeros((n_models, 1)), nothing, np.ones(n_models - 1, bool))
@@ -77,12 +85,31 @@ class FoldPath:
         return FoldFit(fit.intercepts @ spread + rare, coefs, fit.converged)
 
 
+@dataclass
+class FoldPath(FoldModels):
+    """The path that every fold is to follow."""
+
+    gamma: float
+    alphas: Floats
+
+    @property
+    def count(self) -> int:
+        return len(self.alphas)
+
+    def _solve(self, fold: Problem) -> FoldFit:
+        with Runtime() as runtime:
+            loss = fold.loss(self.options.fit_intercept, runtime, self.options.memory)
+            run = Run(fold, self.options, *loss, self.factors, self.gamma)
+            run.solve(self.alphas)
+        return FoldFit.of(run)
+
+
 class Folds(Protocol):
     @property
     def problem(self) -> Problem:
         """The whole data."""
 
-    def score(self, path: FoldPath, bar: Any) -> list[Floats]:
+    def score(self, path: FoldModels, bar: Any) -> list[Floats]:
         """Each fold's report. `bar` may be None."""
 
 

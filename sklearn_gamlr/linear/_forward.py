@@ -1,11 +1,13 @@
 """Forward stepwise regression: add the column that lowers the deviance most, while that pays."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .._inputs import Floats
 from .._solver import probe
+from .._solver.loss import Loss
 from .._solver.path import PathSolver
 from .._solver.projection import Projection
 from .._solver.runtime import Runtime
@@ -13,7 +15,6 @@ from ._arrays import ArrayProblem
 from ._criteria import Criteria
 from ._loss import has_lost_precision
 from ._options import Options
-from ._penalty import penalty_factors
 from ._problem import Problem
 from ._run import NoStartError, Run, make_criteria
 
@@ -23,11 +24,16 @@ DEPENDENT = 1e-11
 REFITS = 8
 
 
+class Steps(NamedTuple):
+    order: list[int]  # the columns in order of entry, the free ones first
+    criteria: Criteria  # before and after each step
+    values: Floats  # of the criterion in use
+    loss: Loss
+
+
 def forward_search(
-    problem: Problem, options: Options, least: int, most: int
-) -> tuple[list[int], Floats]:
-    """The columns in order of entry, the free ones first, and the criterion at each step."""
-    factors = penalty_factors(problem, options)
+    problem: Problem, options: Options, factors: Floats, least: int, most: int
+) -> Steps:
     with Runtime() as runtime:
         search = _Search(problem, options, factors, runtime, options.memory)
         result = search.run(least, most)
@@ -65,14 +71,17 @@ class _Search:
         self.latest: PathSolver | None = None
         self.steps: list[tuple[float, float, float]] = []  # df, deviance and Pearson statistic
 
-    def run(self, least: int, most: int) -> tuple[list[int], Floats]:
+    def run(self, least: int, most: int) -> Steps:
         self._record()
         while len(self.chosen) < most and not self._is_saturated() and self._step():
             self._record()
             has_gained = self._criteria().select(self.options.criterion) == len(self.steps) - 1
             if not has_gained and len(self.chosen) > least:
-                return self.chosen[:-1], self._criteria().values(self.options.criterion)[:-1]
-        return self.chosen, self._criteria().values(self.options.criterion)
+                values = self._criteria().values(self.options.criterion)[:-1]
+                del self.steps[-1]
+                return Steps(self.chosen[:-1], self._criteria(), values, self.linear)
+        values = self._criteria().values(self.options.criterion)
+        return Steps(self.chosen, self._criteria(), values, self.linear)
 
     def _is_saturated(self) -> bool:
         """Whether nothing is left to explain, as when the classes are separated."""

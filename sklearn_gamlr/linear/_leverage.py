@@ -7,6 +7,7 @@ nonzero, and about 1 / n in an ordinary column.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,14 +15,14 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._inputs import Floats, Matrix
-from .._solver.discounted import N_LANES, dense_product, sparse_product
+from .._solver.leverage import N_LANES, dense_product, dense_range, sparse_product
 from ._census import CHUNK
 
 if TYPE_CHECKING:
     from ._arrays import ArrayProblem
 
 # So many rows stand for a dense column, if they show at least this share of its spread.
-SAMPLED_ROWS, SEEN = 128, 0.7
+SAMPLED_ROWS, SEEN = 64, 0.7
 
 
 class Columns(NamedTuple):
@@ -56,24 +57,27 @@ def are_dummies(mean: Floats, variance: Floats) -> NDArray[np.bool_]:
 
 def column_range(columns: Columns, part: ArrayProblem) -> Range:
     """Of the rows with weight. For an ordinary dense column, it is that of a sample of them."""
-    X, has_weight = part.X, part.weight > 0
+    X, (rows,) = part.X, (part.weight > 0).nonzero()
     if sp.issparse(X):
-        return _sparse_range(X if has_weight.all() else X[has_weight], columns.positions)
-    (rows,) = has_weight.nonzero()
-    step = len(rows) // SAMPLED_ROWS or 1
-    sample = X[rows[::step, np.newaxis], columns.positions].astype(np.float64, copy=False)
-    found = Range(sample.min(axis=0), sample.max(axis=0))
-    if step == 1:
-        return found
-    with np.errstate(over="ignore", invalid="ignore"):
-        (unseen,) = (sample.std(axis=0) < SEEN * columns.sd).nonzero()
+        return _sparse_range(X if len(rows) == X.shape[0] else X[rows], columns.positions)
+    low, high, sd = _dense_range(X, rows[:: len(rows) // SAMPLED_ROWS or 1], columns.positions)
+    (unseen,) = (sd < SEEN * columns.sd).nonzero()
     if len(unseen):
-        size = CHUNK // len(unseen) + 1
-        for start in range(0, len(rows), size):
-            values = X[rows[start : start + size, np.newaxis], columns.positions[unseen]]
-            found.low[unseen] = np.minimum(found.low[unseen], values.min(axis=0))
-            found.high[unseen] = np.maximum(found.high[unseen], values.max(axis=0))
-    return found
+        step = CHUNK // (X.shape[1] if X.flags.c_contiguous else len(unseen)) + 1
+        for start in range(0, len(rows), step):
+            least, most, _ = _dense_range(X, rows[start : start + step], columns.positions[unseen])
+            low[unseen], high[unseen] = (
+                np.minimum(low[unseen], least),
+                np.maximum(high[unseen], most),
+            )
+    return Range(low, high)
+
+
+def _dense_range(X: Matrix, rows: NDArray[np.intp], positions: NDArray[np.intp]) -> Floats:
+    if X.dtype == np.float64:
+        return dense_range(X, rows, positions)
+    values = X[np.ix_(rows, positions)].astype(np.float64)
+    return dense_range(values, np.arange(len(rows)), np.arange(len(positions)))
 
 
 def _sparse_range(X: Matrix, positions: NDArray[np.intp]) -> Range:
@@ -97,19 +101,18 @@ def discounted_deviances(models: Models, n: float, part: ArrayProblem) -> tuple[
     """The rows' weight, and each model's deviance when no row has the part that it supports."""
     (positions, mean, sd), X = models.columns, part.X
     reach, levels = 1 / (n * sd**2), models.intercepts + mean @ models.coefs
-    total, step = np.zeros(N_LANES), X.shape[0] if sp.issparse(X) else CHUNK // len(mean) + 1
+    is_sparse, total = sp.issparse(X), np.zeros(N_LANES)
+    step = X.shape[0] if is_sparse else CHUNK // max(len(mean), N_LANES * len(levels)) + 1
     for start in range(0, X.shape[0], step):
         rows = slice(start, start + step)
-        if sp.issparse(X):
-            product, values = sparse_product, (X, positions)
+        if is_sparse:
+            product = partial(sparse_product, X, positions)
         elif X.dtype == np.float64:
-            product, values = dense_product, (X[rows], positions)
+            product = partial(dense_product, X[rows], positions)
         else:
-            product, values = (
-                dense_product,
-                (X[rows, positions] + np.zeros(1), np.arange(len(mean))),
-            )
-        eta = np.array([product(*values, mean, reach, coef) for coef in models.coefs])
+            values = X[rows, positions].astype(np.float64)
+            product = partial(dense_product, values, np.arange(len(positions)))
+        eta = np.array([product(mean, reach, coef) for coef in models.coefs])
         eta += levels[:, np.newaxis]
         if part.offset is not None:
             eta += part.offset[rows].T[..., np.newaxis]

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._inputs import Floats
-from .._solver.discounted import N_LANES
+from .._solver.leverage import N_LANES
 from .._solver.loss import Loss
 from ._array_folds import DealtFolds
 from ._arrays import ArrayProblem
@@ -17,7 +17,7 @@ from ._blocks.dealt_folds import dealt_folds
 from ._blocks.moment_problem import MomentProblem
 from ._criteria import Criteria
 from ._dealer import Dealer
-from ._fold import FoldPath, Folds
+from ._fold import FoldModels, FoldPath, Folds
 from ._leverage import Columns, Models, discounted_deviances
 from ._loss import share_gram
 from ._options import CRITERIA, Options
@@ -52,9 +52,8 @@ class Safeguard:
         mean, sd = self.loss.mean, self.loss.sd
         is_wanted = sd > 0
         if places is not None:
-            is_used = np.zeros(self.problem.n_outputs * len(sd), bool)
-            is_used[places] = True
-            is_wanted &= is_used.reshape(-1, len(sd)).any(axis=0)
+            positions = places if self.problem.n_outputs == 1 else places % len(sd)
+            is_wanted &= np.bincount(positions, minlength=len(sd)) > 0
         (positions,) = is_wanted.nonzero()
         return Columns(positions, mean[positions], sd[positions])
 
@@ -87,13 +86,11 @@ class Safeguard:
         return bool(is_crowded and self.problem.is_small(self.loss))
 
     def _promising(self, criteria: Criteria, index: int) -> int:
-        """A later segment that generalized cross-validation much prefers, or else `index`.
+        """A later segment of a small problem that GCV much prefers, or else `index`.
 
         The criteria charge too much for a factor whose many levels all matter.
         """
-        if criteria.df[-1] <= CROWDED * criteria.n:
-            return index
-        if self.problem.classes is not None and not self.problem.is_small(self.loss):
+        if criteria.df[-1] <= CROWDED * criteria.n or not self.problem.is_small(self.loss):
             return index
         used = criteria.df[index:] / criteria.n / max(self.problem.n_outputs - 1, 1)
         gcv = criteria.deviance[index:] / np.maximum(1 - used, 1 - FULL) ** 2
@@ -101,7 +98,7 @@ class Safeguard:
         return index + int(gcv.argmin()) if gcv.min() < PROMISING * gcv[0] else index
 
     def cross_validate(
-        self, evidence: Evidence, path: FoldPath, segments: NDArray[np.intp], converged: Any
+        self, evidence: Evidence, path: FoldModels, segments: NDArray[np.intp], converged: Any
     ) -> Evidence:
         """Folds fit these `segments`. Those between them are interpolated, and not selected."""
         try:

@@ -6,9 +6,11 @@ import numpy as np
 
 from .._inputs import Floats
 from ._forward import forward_search
+from ._forward_safeguard import examine_steps
 from ._options import Options
 from ._penalty import penalty_factors
 from ._problem import Problem
+from ._verdict import Evidence, Verdict
 from ._weights import AMBIGUOUS
 
 
@@ -19,6 +21,7 @@ class Selection:
         self, model: Any, problem: Problem, options: Options, least: int, most: int | None
     ) -> None:
         self.model, self.problem, self.options = model, problem, options
+        self.verdict: Verdict | None = None
         self.factors = penalty_factors(problem, options)
         self.least, self.most = least, most or len(self.factors)
         n_free, n_allowed = np.sum(self.factors == 0), np.sum(self.factors < np.inf)
@@ -32,9 +35,15 @@ class Selection:
     def forward(self) -> tuple[list[int], Floats]:
         if self.options.positive:
             raise ValueError('positive=True needs search="path".')
-        order, values = forward_search(self.problem, self.options, self.least, self.most)
+        search = self.problem, self.options, self.factors
+        steps = forward_search(*search, self.least, self.most)
+        order, last = steps.order, len(steps.values) - 1
+        if self.options.safeguard:
+            evidence = examine_steps(*search, steps, self.least)
+            self.verdict = evidence.judge(self.options.criterion, last, "step")
+            order = order[: len(order) - last + self.verdict["selected"]]
         self._refit(order, alpha=0, alphas=1, gamma=0.0, l1_ratio=1.0)
-        return self._padded(order), values
+        return self._padded(order), steps.values
 
     def path(self) -> tuple[list[int], Floats]:
         path = self.model._solve(self.problem, self.options).path_
@@ -43,9 +52,15 @@ class Selection:
         supports = [np.unique(each % len(self.factors)) for each in path._supports()]
         counts = np.array([len(each) for each in supports])
         is_allowed = path.converged & (self.least <= counts) & (counts <= self.most)
+        self.verdict = self.model.safeguard_
         if is_allowed.any() and not is_allowed[index]:
             criteria.converged = is_allowed
             index = criteria.best(criterion, values)
+            if self.verdict is not None:
+                self.verdict = Evidence(**self.model._evidence).judge(criterion, index)
+                (allowed,) = is_allowed.nonzero()
+                index = int(allowed[np.abs(allowed - self.verdict["selected"]).argmin()])
+                self.verdict["selected"] = index
         elif not is_allowed[index]:
             # The path jumps over the allowed sizes, or never reaches them.
             is_enough = path.converged & (counts >= self.least)

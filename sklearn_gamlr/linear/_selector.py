@@ -16,7 +16,7 @@ from .._sparse import require_sound
 from ._blocks.dask_blocks import is_dask
 from ._classifier import GammaLassoClassifier
 from ._docs import shared_docs
-from ._options import CRITERIA, invalid, is_count, require_choice
+from ._options import CRITERIA, invalid, is_count, require_choice, require_flag
 from ._predict import check_columns, require_width
 from ._regressor import GammaLassoRegressor
 from ._selection import Selection
@@ -39,6 +39,9 @@ class AICcSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         values, and otherwise Gaussian regression: classes coded 0, 1, 2 need a classifier here.
     criterion : {"aicc", "aic", "bic"}, default=None
         By default the estimator's own, which is AICc unless it was set.
+    safeguard : bool, default=True
+        Check a suspicious choice on held-out rows, and overrule the criterion if they clearly
+        reject it. It is off if it is False here or in the estimator.
     search : {"path", "forward"}, default="path"
         "path" keeps the nonzero columns of a segment of the estimator's path. "forward" is
         stepwise regression without a penalty. It starts from the free columns, and adds the
@@ -80,12 +83,14 @@ class AICcSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         estimator: Any = None,
         *,
         criterion: str | None = None,
+        safeguard: bool = True,
         search: str = "path",
         min_features: int = 1,
         max_features: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.criterion = criterion
+        self.safeguard = safeguard
         self.search = search
         self.min_features = min_features
         self.max_features = max_features
@@ -109,11 +114,14 @@ class AICcSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         else:
             model = GammaLassoClassifier() if is_labels(y) else GammaLassoRegressor()
         model.set_params(criterion=self.criterion or model.criterion)
+        if not self.safeguard:
+            model.set_params(safeguard=False)
         problem, options = model._prepare(X, y, sample_weight, offset)
         search = Selection(model, problem, options, self.min_features, self.max_features)
         order, self.criterion_values_ = search.path() if self.search == "path" else search.forward()
 
         self.estimator_, self.order_ = search.model, np.array(order, dtype=np.intp)
+        self.estimator_._use_verdict(search.verdict)
         self.support_ = np.zeros(problem.n_columns, bool)
         self.support_[self.order_] = True
         if problem.offset_position is not None:
@@ -130,6 +138,7 @@ class AICcSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             raise invalid("estimator", wanted, self.estimator)
         require_choice("criterion", "aicc" if self.criterion is None else self.criterion, CRITERIA)
         require_choice("search", self.search, ("path", "forward"))
+        require_flag("safeguard", self.safeguard)
         least, most = self.min_features, self.max_features
         if not is_count(least, 0):
             raise invalid("min_features", "a whole number of at least 0", least)
@@ -192,6 +201,20 @@ class AICcSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     def coef_(self) -> Floats:
         """The coefficients of ``estimator_``, for every column of X."""
         return self._model().coef_
+
+    @property
+    def overruled_(self) -> bool:
+        """Whether the safeguard overruled the criterion."""
+        return self._model().overruled_
+
+    @property
+    def safeguard_(self) -> dict[str, Any] | None:
+        """As in the estimator. After a forward search it counts steps, not segments."""
+        return self._model().safeguard_
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Up to version 0.3 there was no safeguard."""
+        super().__setstate__({"safeguard": True} | state)
 
     def _model(self) -> Any:
         if "estimator_" not in vars(self):

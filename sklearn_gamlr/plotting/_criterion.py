@@ -1,5 +1,6 @@
 """AICc, AIC and BIC along the path."""
 
+from textwrap import fill
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +27,8 @@ class CriterionDisplay(BaseDisplay):
         Each criterion's value at every segment, by name.
     selected : dict
         The segment that each selects, by name.
+    overruled : tuple, default=None
+        If the safeguard overruled a criterion, the segment that it selected, and its reason.
 
     Attributes
     ----------
@@ -33,11 +36,20 @@ class CriterionDisplay(BaseDisplay):
         The axes, the top axis and the figure.
     lines_, selected_lines_ : dict
         Each criterion's curve and mark, by name.
+    safeguard_line_ : matplotlib Line2D or None
+        The mark of the safeguard's segment, if it overruled a criterion.
     """
 
     def __init__(
-        self, *, alphas: Floats, df: Floats, values: dict[str, Floats], selected: dict[str, int]
+        self,
+        *,
+        alphas: Floats,
+        df: Floats,
+        values: dict[str, Floats],
+        selected: dict[str, int],
+        overruled: tuple[int, str] | None = None,
     ) -> None:
+        self.overruled = overruled
         self.alphas, self.df, self.values, self.selected = alphas, df, values, selected
 
     @classmethod
@@ -61,16 +73,20 @@ class CriterionDisplay(BaseDisplay):
         -------
         display : CriterionDisplay
         """
-        path, values, selected = find_model(estimator)[0].path_, {}, {}
+        model, overruled = find_model(estimator)[0], None
+        if model.overruled_:
+            overruled = model.best_index_, model.safeguard_["reason"]
+        path, values, selected = model.path_, {}, {}
         for criterion in [criteria] if isinstance(criteria, str) else criteria:
             require_choice("criteria", criterion, CRITERIA)
             values[criterion], selected[criterion] = (
                 getattr(path, criterion),
                 path.select(criterion),
             )
-        return cls(alphas=path.alphas, df=path.df, values=values, selected=selected).plot(
-            ax, **line_kw
+        display = cls(
+            alphas=path.alphas, df=path.df, values=values, selected=selected, overruled=overruled
         )
+        return display.plot(ax, **line_kw)
 
     def plot(self, ax: Any = None, **line_kw: Any) -> Self:
         """Draw again. The parameters are those of :meth:`from_estimator`."""
@@ -82,6 +98,11 @@ class CriterionDisplay(BaseDisplay):
             (line,) = ax.plot(x, values, **(style | line_kw))
             self.lines_[name] = line
             self.selected_lines_[name] = ax.axvline(x[index], color=line.get_color(), ls="--", lw=1)
+        self.safeguard_line_ = None
+        if self.overruled is not None:
+            index, reason = self.overruled
+            label = fill(f"Safeguard: {reason}", 36)
+            self.safeguard_line_ = ax.axvline(x[index], color="black", lw=1.5, label=label)
 
         # Near saturation the criteria run off, and would flatten the part that matters.
         firsts = [values[0] for values in self.values.values()]

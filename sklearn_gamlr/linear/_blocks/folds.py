@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from ..._inputs import Floats
 from ..._solver.runtime import Runtime
 from .._arrays import ArrayProblem
-from .._fold import FoldFit, FoldPath
+from .._fold import FoldFit, FoldModels
 from .._fold_score import Scoring, held_out_deviance
 from .._options import invalid
 from .._predict import path_product
@@ -33,7 +33,7 @@ class BlockFolds:
     cells: Cells
     scoring: Scoring | None
 
-    def score(self, path: FoldPath, bar: Any) -> list[Floats]:
+    def score(self, path: FoldModels, bar: Any) -> list[Floats]:
         reports, n_splits = [], len(self.cells.test)
         if bar is not None:
             bar.total = bar.n + n_splits
@@ -50,7 +50,7 @@ class BlockFolds:
             raise ValueError("cv gave no split with a held-out row of positive weight.")
         return reports
 
-    def _fit(self, path: FoldPath, splits: range) -> Iterator[tuple[int, FoldFit, Floats]]:
+    def _fit(self, path: FoldModels, splits: range) -> Iterator[tuple[int, FoldFit, Floats]]:
         """Each split that holds out any weight, with its fit and held-out deviance."""
 
         def fit(split: int, total: Total) -> FoldFit:

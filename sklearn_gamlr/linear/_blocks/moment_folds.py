@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._inputs import Floats
-from .._fold import FoldFit, FoldPath
+from .._fold import FoldFit, FoldModels
 from .._fold_score import Scoring
 from .._options import Options
 from .block import add
@@ -29,7 +29,7 @@ class MomentFolds(BlockFolds):
     moments: tuple[Moments | None, ...]
     mixes: Cells  # how many times each split counts each of those sets
 
-    def _fit(self, path: FoldPath, splits: range) -> Iterator[tuple[int, FoldFit, Floats]]:
+    def _fit(self, path: FoldModels, splits: range) -> Iterator[tuple[int, FoldFit, Floats]]:
         for split in splits:
             train, test = (_mix(self.moments, each[split]) for each in self.mixes)
             fold = MomentProblem(moments=require_training_rows(train), **facts_of(self.problem))

@@ -1,4 +1,4 @@
-"""Linear predictors, by lane, less the part that each row supports itself.
+"""Columns' ranges, and linear predictors, by lane, less the part that each row supports itself.
 
 A value at a distance d from its column's mean has the leverage h = d^2 * reach, where `reach` is
 one over the column's sum of squares. It counts as (1 - h) * d.
@@ -6,9 +6,30 @@ one over the column's sum of squares. It counts as (1 - h) * d.
 
 import numpy as np
 
+from libc.math cimport INFINITY, sqrt
+
 from .simd cimport LANES, vectorized
 
 N_LANES = LANES
+
+
+def dense_range(const double[:, :] X, const Py_ssize_t[:] rows, const Py_ssize_t[::1] columns):
+    """The least value, the greatest and the standard deviation of each column, in some rows."""
+    result = np.empty((3, columns.shape[0]))
+    cdef double[:, ::1] out = result
+    cdef double low, high, first, value, total, squares
+    cdef Py_ssize_t i, j, count = rows.shape[0]
+    with nogil:
+        for j in range(columns.shape[0]):
+            low, high, first, total, squares = INFINITY, -INFINITY, X[rows[0], columns[j]], 0, 0
+            for i in range(count):
+                value = X[rows[i], columns[j]]
+                low, high = min(low, value), max(high, value)
+                total += value - first
+                squares += (value - first) * (value - first)
+            out[0, j], out[1, j] = low, high
+            out[2, j] = sqrt(max(squares - total * total / count, 0.0) / count)
+    return result
 
 
 cdef inline double discounted(double distance, double reach) noexcept nogil:

@@ -7,6 +7,7 @@ from .._inputs import Floats
 
 N_LANES: int
 
+def dense_range(X: Floats, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Floats: ...
 def dense_product(
     X: Floats, columns: NDArray[np.intp], mean: Floats, reach: Floats, coef: Floats
 ) -> Floats: ...
