@@ -6,21 +6,22 @@ threads would only compete with them, so they are off while any fit is running.
 These are not OpenMP threads. A fit has hundreds of short parallel steps, and OpenMP
 spins at each until all its threads arrive: on busy cores that made fits twenty times
 slower. Here a part that no helper has claimed is simply done by the caller.
+
+Taking the GIL from a busy Python thread costs 5 ms. Cython takes it on every call of a
+nogil function that has a Python local, so such code is kept in functions of its own.
 """
 
-import os
-import threading
-from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 
-import scipy.linalg.cython_blas  # no-cython-lint: loads the BLAS that is controlled below
 from joblib import cpu_count
-from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.time cimport time
 from libc.math cimport INFINITY, fabs
+from libc.stdlib cimport free, malloc
+
+from . cimport pools
 
 
 cdef extern from "<thread>" nogil:
@@ -39,16 +40,10 @@ cdef double POLL_SECONDS = 0.05
 cdef double ALERT_SECONDS = 0.002
 # Nanoseconds of work that repay one more thread.
 cdef double THREAD_COST = 30e3
+# Bytes of address space for a helper's stack, heap and BLAS buffer.
+cdef size_t HELPER_ROOM = 2**28
 
-cdef int running_fits = 0
-cdef list blas_threads = []
-cdef object lock = threading.Lock()
 cdef object is_single = ContextVar("is_single", default=False)
-
-
-@cache
-def _libraries(user_api):
-    return ThreadpoolController().select(user_api=user_api).lib_controllers
 
 
 @cache
@@ -56,58 +51,27 @@ def _cores():
     return cpu_count()
 
 
-def _set_blas(counts):
-    # threadpoolctl ignores every thread but the one that first set a limit. Here the first
-    # fit sets it and the last restores it, whatever their threads, so neither may keep control.
-    OpenBLASController.clear_controlling_thread(force=True)
-    for library, count in zip(_libraries("blas"), counts):
-        library.set_num_threads(count)
-    OpenBLASController.clear_controlling_thread()
-
-
-def _after_fork():
-    """Fits that other threads were running do not exist in the child."""
-    global lock, running_fits
-    if running_fits:
-        _set_blas(blas_threads)
-    lock, running_fits = threading.Lock(), 0
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
-
-
 cdef class Runtime:
     """Context manager around each stage of a fit. It takes no more threads than any pool may."""
 
     def __enter__(self):
-        global running_fits, blas_threads
-        limits = [_cores()] + [library.get_num_threads() for library in _libraries("openmp")]
-        limits += [1] * is_single.get()
+        cdef int cores = 1 if is_single.get() else _cores()
         self.owner, self.polled_at = PyThread_get_thread_ident(), time()
         self.is_closing.store(False)
-        with lock:
-            if running_fits == 0:
-                blas_threads = [library.get_num_threads() for library in _libraries("blas")]
-                _set_blas([1] * len(blas_threads))
-            running_fits += 1
-            self.max_threads = min(limits + blas_threads)
+        # Python code after this line could be interrupted, and leave BLAS held.
+        self.max_threads = min(cores, pools.hold())
         return self
 
     def __exit__(self, *_):
-        global running_fits
         cdef Thread* helper
         self.max_threads = 1
         self.is_closing.store(True)
-        with nogil:
-            for helper in self.helpers:
-                helper.join()
-                del helper
-            self.helpers.clear()
-        with lock:
-            running_fits -= 1
-            if running_fits == 0:
-                _set_blas(blas_threads)
+        # Idle helpers end at once and need no GIL, so it is kept.
+        for helper in self.helpers:
+            helper.join()
+            del helper
+        self.helpers.clear()
+        pools.release()
 
     @property
     def n_threads(self):
@@ -116,7 +80,7 @@ cdef class Runtime:
 
     cdef int threads_for(self, double cost, Py_ssize_t n_parts) noexcept nogil:
         """Threads for `cost` nanoseconds of work. Concurrent fits share the cores."""
-        cdef int available = self.max_threads // max(running_fits, 1)
+        cdef int available = self.max_threads // max(pools.n_holders(), 1)
         return <int> max(1.0, min(cost / THREAD_COST, <double> min(available, n_parts)))
 
     cdef int run(self, Task task, void* context, int n_threads) except -1 nogil:
@@ -124,7 +88,9 @@ cdef class Runtime:
         cdef double since
         self.helpers.reserve(n_threads - 1)
         while <int> self.helpers.size() < n_threads - 1:
-            self.helpers.push_back(new Thread(help_out, <void*> self))
+            if not start_helper(self):
+                self.max_threads = self.helpers.size() + 1
+                break
         self.task, self.context, self.n_parts = task, context, n_threads
         self.unfinished.store(n_threads)
         self.unclaimed.store(n_threads)
@@ -150,37 +116,71 @@ cdef class Runtime:
         """Whether a task should give up. Only the caller can run Python's signal handlers."""
         if (not self.stopped.load() and PyThread_get_thread_ident() == self.owner
                 and fabs(time() - self.polled_at) > POLL_SECONDS):
-            with gil:
-                try:
-                    PyErr_CheckSignals()
-                except BaseException as error:
-                    self.error = error
-                    self.stopped.store(True)
+            run_signal_handlers(self)
             self.polled_at = time()
         return self.stopped.load()
 
     cdef int check(self) except -1 nogil:
         """Raise what a signal handler raised, if anything."""
         if self.interrupted():
-            with gil:
-                error, self.error = self.error, None    # Keeping it would keep the fit's memory.
-                raise error
+            raise_error(self)
         return 0
 
 
-@contextmanager
-def one_thread():
-    """Hold BLAS, and any fit that the calling thread starts, to one thread."""
-    token = is_single.set(True)
+cdef class one_thread(Runtime):
+    """Hold BLAS, and any fit that the calling thread starts, to one thread.
+
+    It is not a generator, because Ctrl-C can stop contextlib before it resumes one.
+    """
+
+    cdef object token
+
+    def __enter__(self):
+        Runtime.__enter__(self)
+        self.token = is_single.set(True)
+        return self
+
+    def __exit__(self, *_):
+        is_single.reset(self.token)
+        Runtime.__exit__(self)
+
+
+cdef void run_signal_handlers(Runtime runtime) noexcept with gil:
     try:
-        with Runtime():
-            yield
+        PyErr_CheckSignals()
+    except BaseException as error:
+        runtime.error = error
+        runtime.stopped.store(True)
+
+
+cdef int raise_error(Runtime runtime) except -1 with gil:
+    error, runtime.error = runtime.error, None      # Keeping it would keep the fit's memory.
+    raise error
+
+
+cdef bint start_helper(Runtime runtime) noexcept nogil:
+    """Return whether the system allowed one more thread."""
+    cdef size_t before = runtime.helpers.size()
+    # OpenBLAS hangs or exits if a thread cannot get its buffer.
+    if not has_room((before + 1) * HELPER_ROOM):
+        return False
+    try:
+        runtime.helpers.push_back(new Thread(help_out, <void*> runtime))
     finally:
-        is_single.reset(token)
+        # This drops the error. An `except` clause would need the GIL even without one.
+        return runtime.helpers.size() > before
+
+
+cdef bint has_room(size_t n_bytes) noexcept nogil:
+    """No page is touched. Without `volatile`, a compiler may skip the trial."""
+    cdef volatile size_t block = <size_t> malloc(n_bytes)
+    free(<void*> block)
+    return block != 0
 
 
 cdef void help_out(void* runtime) noexcept nogil:
     cdef double since = time()
+    pools.hold_helper()
     while not (<Runtime> runtime).is_closing.load():
         if (<Runtime> runtime).claim():
             since = time()
