@@ -22,15 +22,24 @@ def run_tasks(
     task: Callable[[Any], Any], items: Sequence[Any], n_jobs: int | None, bar: Any
 ) -> list[Any]:
     """The task's result for each item, in order. It holds the data. `bar` may be None."""
-    results, shared = [], _Shared(task)
-    if bar is not None:
-        bar.total = bar.n + len(items)
-    calls = (delayed(_Shared.call)(shared, item) for item in items)
-    for result in Parallel(n_jobs, prefer="threads", return_as="generator")(calls):
-        results.append(result)
+    shared = _Shared(task)
+    return _Parallel(n_jobs, bar, len(items))(delayed(_Shared.call)(shared, item) for item in items)
+
+
+class _Parallel(Parallel):
+    """Advances a bar. Results as a generator would too, but not every backend can give one."""
+
+    def __init__(self, n_jobs: int | None, bar: Any, n_items: int) -> None:
+        super().__init__(n_jobs, prefer="threads")
+        self.bar, self.n_items = bar, n_items
         if bar is not None:
-            bar.update()
-    return results
+            bar.total = bar.n + n_items
+
+    def print_progress(self) -> None:
+        super().print_progress()
+        if self.bar is not None:
+            n_left = self.n_items - self.n_completed_tasks
+            self.bar.update(self.bar.total - n_left - self.bar.n)
 
 
 class _Shared:
