@@ -174,3 +174,33 @@ def test_maximum_likelihood_on_wide_data_interpolates_with_independent_columns()
         model = estimator("gaussian", alpha=0, alphas=3, fit_intercept=fit_intercept).fit(X, y)
         assert model.path_.df[-1] == 30
         assert_allclose(model.predict(X), y, atol=1e-4)
+
+
+def ridge_errors(n_columns, n_shifted, mean, layout):
+    """Fit a ridge with no intercept. Give each segment's relative error, and the path."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, n_columns))
+    y = X[:, :6] @ rng.normal(size=6) + rng.normal(size=40)
+    X[:, :n_shifted] += mean
+    path = estimator("gaussian", l1_ratio=0, fit_intercept=False).fit(layout(X), y).path_
+    sizes, errors = np.linalg.norm(X, axis=0), []
+    for alpha, coef in zip(path.alphas, path.coefs.toarray(), strict=True):
+        stacked = np.vstack([X, np.diag(np.sqrt(40 * alpha) * X.std(axis=0))]) / sizes
+        exact = np.linalg.lstsq(stacked, np.pad(y, (0, n_columns)), rcond=1e-17)[0] / sizes
+        errors.append(np.abs(coef - exact).max() / np.abs(exact).max())
+    return np.array(errors), path
+
+
+@pytest.mark.parametrize(("n_columns", "n_shifted"), [(6, 1), (60, 1), (60, 60)])
+@pytest.mark.parametrize("mean", [1e6, 1e8])
+def test_a_ridge_without_an_intercept_on_large_means(n_columns, n_shifted, mean, layout):
+    errors, path = ridge_errors(n_columns, n_shifted, mean, layout)
+    assert path.converged.all()
+    assert errors.max() < 1e-3
+
+
+@pytest.mark.parametrize("n_columns", [6, 60])
+def test_a_ridge_too_weak_to_tell_two_columns_apart_has_not_converged(n_columns, layout):
+    with pytest.warns(ConvergenceWarning):
+        errors, path = ridge_errors(n_columns, 2, 1e8, layout)
+    assert errors[path.converged].max() < 1e-3

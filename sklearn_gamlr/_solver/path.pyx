@@ -39,6 +39,7 @@ cdef class PathSolver:
     # The largest score of a penalized column at the last segment, which its penalty holds back.
     cdef readonly double strongest
     cdef object progress
+    cdef double least_alpha     # below it, rounding error can hide a wrong solution
 
     cdef int end                # of the segments to solve
     cdef Sighting[LANES] sightings
@@ -50,7 +51,7 @@ cdef class PathSolver:
     cdef bint has_room, is_saturated, is_paused
 
     def __init__(self, Loss loss, penalty, gamma, int max_iter, double memory, progress):
-        self.loss, self.progress = loss, progress
+        self.loss, self.progress, self.least_alpha = loss, progress, penalty.least_alpha
         self.conditions = Conditions(loss, penalty, gamma)
         self.screen, self.segments = Screen(self.conditions), Segments(loss)
         self.window = Window(self.conditions, self.segments, max_iter, memory)
@@ -253,7 +254,9 @@ cdef class PathSolver:
             )
             if t >= self.end or not (converged or lane.violation > 1 and self.window.is_spent(t)):
                 break
-            self.segments.items[t].converged = converged
+            self.segments.items[t].converged = (
+                converged and self.segments.items[t].alpha >= self.least_alpha
+            )
             self.record(t)
             self.window.leader += 1
         if self.progress is not None:

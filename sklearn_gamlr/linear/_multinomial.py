@@ -36,6 +36,7 @@ def class_penalty(penalty: Penalty, problem: Problem, fit_intercept: bool) -> Pe
         penalty.l1_share,
         None if penalty.ridge is None else repeat(penalty.ridge, 0),
         None if penalty.is_bounded is None else (values > 0).view(np.uint8),
+        penalty.least_alpha,
     )
 
 

@@ -15,6 +15,8 @@ from ._problem import Problem
 SAME = 1e-11
 # A ridge has no alpha at which the first column enters, so its path starts as at this l1_ratio.
 LEAST_L1_RATIO = 0.001
+# With less curvature than this between two columns, rounding error decides how they share a fit.
+LEAST_CURVATURE = 5e-13
 
 
 class Penalty(NamedTuple):
@@ -24,6 +26,7 @@ class Penalty(NamedTuple):
     l1_share: float = 1.0  # multiplies `values`
     ridge: Floats | None = None
     is_bounded: NDArray[np.uint8] | None = None  # below, by zero
+    least_alpha: float = 0.0  # no segment below it counts as converged
 
 
 def penalty_factors(problem: Problem, options: Options) -> Floats:
@@ -75,6 +78,10 @@ def make_penalty(loss: Loss, factors: Floats, options: Options) -> Penalty:
     own = np.where(values > 0, np.minimum(values, base), base)
     allowance = np.full(len(own) + 1, min(own.min(), 1.0))
     np.copyto(allowance[:-1], own, where=values > 0)
+    least_alpha = 0.0
+    if ridge is not None and ratio < LEAST_L1_RATIO and not options.fit_intercept:
+        share, least_alpha = _uncentred_ridge(loss.sd * loss.unit, ridge)
+        allowance *= max(ratio / LEAST_L1_RATIO, share)
 
     # Under a ridge, identical columns share their coefficient.
     (rivals,) = (values < np.inf if ridge is None else values == 0).nonzero()
@@ -85,7 +92,21 @@ def make_penalty(loss: Loss, factors: Floats, options: Options) -> Penalty:
         ratio / max(ratio, LEAST_L1_RATIO),
         ridge,
         np.ones(len(values), np.uint8) if options.positive else None,
+        least_alpha,
     )
+
+
+def _uncentred_ridge(spreads: Floats, ridge: Floats) -> tuple[float, float]:
+    """A share of the usual tolerance, and the least alpha that can be solved.
+
+    `spreads` are the columns' standard deviations over their sizes. The usual tolerance suits
+    coefficients of LEAST_L1_RATIO or more, but a large mean makes them as small as its column's
+    spread. Two such columns are also nearly equal, and only the ridge tells them apart.
+    """
+    is_ridged = (spreads > 0) & (ridge > 0)
+    spreads, ridge = spreads[is_ridged], ridge[is_ridged]
+    needed = np.sort(np.append((LEAST_CURVATURE - spreads**2) / ridge, [0, 0]))
+    return spreads.min(initial=LEAST_L1_RATIO) / LEAST_L1_RATIO, needed[-2]
 
 
 def _duplicates(
