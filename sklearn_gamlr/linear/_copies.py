@@ -32,6 +32,10 @@ class Repeats(NamedTuple):
     has_draws: bool = False  # whether equal rows are often separate draws
     inflation: float = 1.0  # of the sample size, by the copies
 
+    @property
+    def are_all_copies(self) -> bool:
+        return self.copies > 1 and not self.has_draws
+
 
 def judge_repeats(census: Census, are_counts: bool, n_columns: int) -> Repeats:
     """If weights `are_counts`, a row stands for that many."""
@@ -43,6 +47,16 @@ def judge_repeats(census: Census, are_counts: bool, n_columns: int) -> Repeats:
     if copies < np.inf:
         return Repeats(copies, bool(DISTINCT * counts.sum() > copies * len(counts)), copies)
     return Repeats(copies, False, float(np.average(usual, weights=counts)))
+
+
+def number_draws(records: NDArray[np.intp], repeats: Repeats) -> NDArray[np.intp]:
+    """A number for each row that only its copies share, from one that all equal rows share."""
+    if repeats.are_all_copies:
+        return records
+    order, sizes = records.argsort(kind="stable"), np.bincount(records)
+    seen_before = np.empty(len(records), np.intp)
+    seen_before[order] = np.arange(len(records)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    return records + len(sizes) * (seen_before // int(repeats.copies))
 
 
 def _copies_of_a_draw(census: Census, counts: Floats, n_columns: int) -> float:

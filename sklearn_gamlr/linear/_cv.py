@@ -14,6 +14,8 @@ from ._blocks.dask_blocks import is_dask
 from ._blocks.dask_problem import block_problem, open_source
 from ._blocks.folds import BlockFolds, require_plain_scorer
 from ._blocks.moment_folds import moment_folds
+from ._census import number_records
+from ._copies import number_draws
 from ._cv_fit import RULES, cross_validate
 from ._docs import shared_docs
 from ._families import CLASSIFICATIONS
@@ -22,7 +24,7 @@ from ._fold_score import make_scoring
 from ._loss import share_gram
 from ._options import require_choice
 from ._predictor import ClassPredictor
-from ._splits import make_splits
+from ._splits import is_fold_count, make_splits
 from ._verdict import Evidence
 
 
@@ -41,7 +43,8 @@ class GammaLassoCV(ClassPredictor, BaseGammaLasso):
     family : {"gaussian", "poisson", "binomial", "multinomial"}, default="gaussian"
         The likelihood. "multinomial" also takes two classes, and is then binomial.
     cv : int, splitter or list of (train, test), default=5
-        A count of folds is shuffled, stratified for classes, and keeps ``groups`` whole.
+        A count of folds is shuffled, stratified for classes, and keeps ``groups`` whole
+        or, without them, the copies of a row.
     select : {"min", "1se"}, default="min"
         The lowest ``cv_mean_``, or the largest alpha within one standard error of it.
     scoring : str or callable, default=None
@@ -166,7 +169,11 @@ class GammaLassoCV(ClassPredictor, BaseGammaLasso):
     def _array_folds(self, X: Any, groups: Any, settings: Settings, **vectors: Any) -> Folds:
         problem, options, y = array_problem(X, *settings, **vectors), settings[1], vectors["y"]
         classes = None if problem.classes is None else problem.y
-        splits = make_splits(self.cv, X, y, problem.weight, classes, groups, self.random_state)
+        repeats, draws = problem.sample.repeats, None
+        if repeats.copies > 1 and groups is None and is_fold_count(self.cv):
+            draws = number_draws(number_records(problem.X, problem.y, problem.offset), repeats)
+        rows = problem.weight, classes, groups
+        splits = make_splits(self.cv, X, y, *rows, self.random_state, draws)
         scoring = make_scoring(self.scoring, vectors["sample_weight"])
         problem.shared = share_gram(problem, options.fit_intercept, options.memory)
         return ArrayFolds(problem, splits, scoring, self.n_jobs)
@@ -175,9 +182,17 @@ class GammaLassoCV(ClassPredictor, BaseGammaLasso):
         require_plain_scorer(scoring := make_scoring(self.scoring, None))
         source = open_source(X, *settings, **vectors)
         cells = deal_cells(source, self.cv, vectors["y"], groups, self.random_state)
-        if self.family == "gaussian":
+        if self.family != "gaussian":
+            return BlockFolds(block_problem(source, settings[1]), source.total, cells, scoring)
+        folds = moment_folds(source, cells, scoring, settings[1])
+        if (
+            folds.problem.sample.repeats.are_all_copies
+            and groups is None
+            and is_fold_count(self.cv)
+        ):
+            # Only that pass could show the copies, which are now dealt together.
             return moment_folds(source, cells, scoring, settings[1])
-        return BlockFolds(block_problem(source, settings[1]), source.total, cells, scoring)
+        return folds
 
     def reselect(self, choice: str | int, *, safeguard: bool | None = None) -> Self:
         """Return a fitted copy at another segment of the same path, with no refit.

@@ -23,14 +23,28 @@ Split = tuple[Rows, Rows]
 MOST_STRATIFIED_GROUPS = 2000
 
 
+def is_fold_count(cv: Any) -> bool:
+    return cv is None or isinstance(cv, Integral)
+
+
 def make_splits(
-    cv: Any, X: Any, y: Any, weight: Floats, classes: Floats | None, groups: Any, random_state: Any
+    cv: Any,
+    X: Any,
+    y: Any,
+    weight: Floats,
+    classes: Floats | None,
+    groups: Any,
+    random_state: Any,
+    draws: Rows | None = None,
 ) -> list[Split]:
     """A splitter sees X and y as the user gave them. Held-out rows all have weight.
 
-    A count is stratified by `classes`, which are codes.
+    A count is stratified by `classes`, which are codes. Rows that are copies have the same number
+    in `draws`, and stay together.
     """
     n_rows, cv = len(weight), 5 if cv is None else cv
+    if isinstance(cv, Integral) and draws is not None:
+        return _shuffled_draws(int(cv), weight, classes, draws, random_state)
     if isinstance(cv, Integral):
         return _shuffled(int(cv), weight, classes, groups, random_state)
     splits = []
@@ -68,6 +82,17 @@ def _shuffled(
         splitter = StratifiedGroupKFold if stratify else GroupKFold
     splits = splitter(count, shuffle=True, random_state=random_state).split(rows, y, groups)
     return [(rows[train], rows[test]) for train, test in splits if len(test)]
+
+
+def _shuffled_draws(
+    count: int, weight: Floats, classes: Floats | None, draws: Rows, random_state: Any
+) -> list[Split]:
+    """Split one row of each draw, and let its copies follow."""
+    (rows,), is_first = weight.nonzero(), np.zeros(len(weight))
+    is_first[rows[np.unique(draws[rows], return_index=True)[1]]] = 1
+    splits = _shuffled(count, is_first, classes, None, random_state)
+    tests = (np.isin(draws[rows], draws[test]) for _, test in splits)
+    return [(rows[~is_test], rows[is_test]) for is_test in tests]
 
 
 def require_fold_count(count: int, size: float = np.inf, unit: str = "") -> None:

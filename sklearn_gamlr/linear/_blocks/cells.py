@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from ..._inputs import Floats, present_labels, unmask
+from .._census import row_keys
 from .._splits import make_splits, require_fold_count
 from .dask_blocks import Blocks, is_dask
 from .reader import Job, Part, Source
@@ -37,13 +38,18 @@ def deal_cells(source: Source, cv: Any, y: Any, groups: Any, random_state: Any) 
 
 
 def _deal_rows(count: int, seed: int, part: Part) -> NDArray[np.intp]:
-    """Shuffle a block, and deal out its rows like cards, one class after another."""
-    rng, n_rows = np.random.default_rng([seed, part.block.number]), len(part.y)
-    order = rng.permutation(n_rows)
+    """Shuffle a block, and deal out its rows like cards, one class after another.
+
+    The shuffle goes by a hash of each row, since they may come in another order on the next pass.
+    """
+    factor = np.random.default_rng(seed).integers(2**64, dtype=np.uint64) | np.uint64(1)
+    keys = row_keys(part.X, part.y, part.offset).sum(axis=0) * factor
+    if part.sample.repeats.are_all_copies:
+        return (keys >> np.uint64(32)).astype(np.intp) % count  # They may be in other blocks.
     strata = (part.weight > 0) * (1 if part.classes is None else 1 + part.y)
-    order = order[strata.astype(np.int16)[order].argsort(kind="stable")]
-    cells = np.empty(n_rows, np.intp)
-    cells[order] = (np.arange(n_rows) + rng.integers(count)) % count
+    first = np.random.default_rng([seed, part.block.number]).integers(count)
+    cells = np.empty(len(keys), np.intp)
+    cells[np.lexsort((part.weight, keys, strata))] = (first + np.arange(len(keys))) % count
     return cells
 
 
@@ -79,6 +85,6 @@ def _given_cells(source: Source, cv: Any, y: Any, groups: Any) -> Cells:
         cells = (is_used.cumsum() - 1)[cells]
         parents, own = np.divmod(np.flatnonzero(is_used), base)
         counts = np.vstack([counts[:, parents], own])
-    blocks.attach(cells=cells.astype(np.min_scalar_type(counts.shape[1])))
-    source.reader.deal = lambda part: part.block.vectors["cells"]
+    blocks.attach(cv=cells.astype(np.min_scalar_type(counts.shape[1])))
+    source.reader.deal = lambda part: part.block.vectors["cv"]
     return Cells(counts[::2], counts[1::2])

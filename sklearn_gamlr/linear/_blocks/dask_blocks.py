@@ -1,4 +1,4 @@
-"""Row blocks of X, each with its rows of y and the like. Only this module imports Dask."""
+"""Row blocks of X, each with its rows of y and the like. Dask is imported only when used."""
 
 from collections.abc import Callable
 from functools import partial, reduce
@@ -13,6 +13,7 @@ from ..._frames import frame_values
 from ..._inputs import unmask
 from ..._solver.runtime import one_thread
 from .block import Block, add
+from .pairing import Piece, index_of, match_index, paired, require_same_order
 
 # Results are added in a fixed tree, so that sums do not depend on which worker is first.
 FAN_IN = 8
@@ -31,6 +32,8 @@ class Blocks:
 
     def __init__(self, X: Any, **vectors: Any) -> None:
         self._parts, self._lengths = _row_parts(X)
+        self._frame: Any = X if hasattr(X, "divisions") else None
+        self._indexes: list[Any] = []  # each block's, once a pass has counted a frame's rows
         self._aligned: dict[str, list[Any]] = {}
         self.attach(**vectors)
 
@@ -63,6 +66,22 @@ class Blocks:
         chunks = (tuple(self._lengths), *((size,) for size in sample.shape[1:]))
         return Array(self._graph(name, tasks), name, chunks, meta=sample[:0])
 
+    def label(self, job: Callable[[Block], Any], sample: Any) -> Any:
+        """The job's results as a lazy frame or Series, like `sample`, with the index of X."""
+        import dask.dataframe as dd
+        from dask.delayed import Delayed
+
+        if not self._aligned:
+            # Part of X's own expression, it shares any shuffle with the columns that it joins.
+            def task(X: Any, partition_info: Any) -> Any:
+                return _labelled_rows(sample, _Job(job, []), partition_info["number"], X)
+
+            return self._frame.map_partitions(task, meta=sample)
+        name, tasks = self._map(partial(_labelled_rows, sample), job)
+        graph = self._graph(name, tasks)
+        parts = [Delayed((name, number), graph, layer=name) for number in range(len(self._parts))]
+        return dd.from_delayed(parts, meta=sample, divisions=self._frame.divisions)
+
     def _map(self, task: Any, job: Callable[[Block], Any], ndim: int = 1) -> tuple[str, Any]:
         """A name, and a task for each block. As a node of its own, the job is sent only once."""
         name = f"gamlr-{uuid4().hex}"
@@ -82,6 +101,11 @@ class Blocks:
 
     def n_rows(self) -> int:
         """This takes a pass, if the blocks' sizes are unknown."""
+        import dask
+
+        if self._frame is not None and not self._indexes:
+            self._indexes = list(dask.compute(*map(dask.delayed(index_of), self._parts)))
+            self._lengths = list(map(len, self._indexes))
         self._lengths = _known(self._parts, self._lengths)
         return sum(self._lengths)
 
@@ -91,11 +115,10 @@ class Blocks:
         if np.isscalar(values):
             return [dask.delayed(values)] * len(self._parts)
         if not is_dask(values):
-            values = np.atleast_1d(unmask(frame_values(values) if np.ndim(values) > 1 else values))
-            self._require_length(name, len(values))
-            pieces = np.split(values, np.cumsum(self._lengths)[:-1])
+            pieces = self._split(name, values)
             return list(dask.persist(*(dask.delayed(each, traverse=False) for each in pieces)))
         parts, lengths = _row_parts(values)
+        require_same_order(name, self._parts, parts)
         if np.array_equal(lengths, self._lengths, equal_nan=True):
             return parts
         lengths = _known(parts, lengths)
@@ -107,6 +130,20 @@ class Blocks:
             rows = slice(start - edges[first], stop - edges[first])
             results.append(dask.delayed(_cut)(rows, *sources))
         return results
+
+    def _split(self, name: str, values: Any) -> list[Piece]:
+        index, places = index_of(values), None
+        values = np.atleast_1d(unmask(frame_values(values) if np.ndim(values) > 1 else values))
+        self._require_length(name, len(values))
+        if index is not None and self._frame is not None:
+            places = match_index(name, self._indexes, index)
+        if places is None:
+            require_same_order(name, self._parts, None)
+        else:
+            values = values[places]
+        pieces = np.split(values, np.cumsum(self._lengths)[:-1])
+        indexes = self._indexes or [None] * len(pieces)
+        return [Piece(*each, places is not None) for each in zip(pieces, indexes, strict=True)]
 
     def _require_length(self, name: str, length: int) -> None:
         if length != self.n_rows():
@@ -147,11 +184,15 @@ def dask_width(X: Any) -> int:
 
 
 def _length(part: Any) -> int:
-    return int(part.shape[0])
+    return int((part.values if isinstance(part, Piece) else part).shape[0])
 
 
 def _cut(rows: slice, *parts: Any) -> Any:
-    return np.concatenate([unmask(part) for part in parts])[rows]
+    if index_of(parts[0]) is None:
+        return np.concatenate([unmask(part) for part in parts])[rows]
+    from pandas import concat
+
+    return concat(parts).iloc[rows]
 
 
 class _Job:
@@ -164,14 +205,16 @@ class _Job:
 def _apply(job: _Job, number: int, X: Any, *parts: Any) -> tuple[int, Any]:
     n_rows, vectors = _length(X), dict(zip(job.names, parts, strict=True))
     for name, values in vectors.items():
-        if not np.isscalar(values) and _length(values) != n_rows:
+        length = n_rows if np.isscalar(values) else _length(values)
+        if length != n_rows:
             raise ValueError(
-                f"Block {number} has {n_rows} rows of X, but {_length(values)} of {name}. "
+                f"Block {number} has {n_rows} rows of X, but {length} of {name}. "
                 "Blocks of unknown size must match, as columns of one frame do. "
                 "For arrays, compute_chunk_sizes() lets them differ."
             )
     if not n_rows:
         return 0, None
+    vectors = {name: paired(name, X, values) for name, values in vectors.items()}
     try:
         with one_thread():  # Dask runs a task on each core.
             return n_rows, job.function(Block(number, X, vectors))
@@ -183,3 +226,12 @@ def _apply(job: _Job, number: int, X: Any, *parts: Any) -> tuple[int, Any]:
 def _rows_of(none: Any, *arguments: Any) -> Any:
     n_rows, result = _apply(*arguments)
     return result if n_rows else none
+
+
+def _labelled_rows(none: Any, job: _Job, number: int, X: Any, *parts: Any) -> Any:
+    n_rows, result = _apply(job, number, X, *parts)
+    if not n_rows:
+        return none
+    if none.ndim == 1:
+        return type(none)(result, X.index, none.dtype)
+    return type(none)(result.reshape(n_rows, -1), X.index, none.columns)

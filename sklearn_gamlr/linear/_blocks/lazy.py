@@ -19,7 +19,10 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def lazy_on_dask(method: Method) -> Method:
-    """Let a method of X and offset, with a result for each row, map Dask blocks to a lazy array."""
+    """Let a method of X and offset, with a result for each row, map Dask blocks lazily.
+
+    An array gives an array. A frame gives a Series or a frame, with its index.
+    """
 
     @wraps(method)
     def wrapper(self: Any, X: Any, offset: Any = None, **options: Any) -> Any:
@@ -30,9 +33,30 @@ def lazy_on_dask(method: Method) -> Method:
         # The copy is not affected by a later fit.
         call = partial(getattr(copy(self), method.__name__), **options)
         sample = call(_one_row(X), None if offset is None else np.zeros((1, *np.shape(offset)[1:])))
-        return Blocks(X, offset=offset).stack(lambda b: call(b.X, b.vectors.get("offset")), sample)
+        blocks = Blocks(X, offset=offset)
+        if not hasattr(X, "columns"):
+            return blocks.stack(partial(_predict_block, call), sample)
+        is_path = not hasattr(self, "path_")
+        return blocks.label(partial(_predict_block, call), _no_rows(X, sample, classes, is_path))
 
     return cast(Method, wrapper)
+
+
+def _predict_block(call: Callable[..., Any], block: Block) -> Any:
+    return call(block.X, block.vectors.get("offset"))
+
+
+def _no_rows(X: Any, sample: Any, classes: Any, is_path: bool) -> Any:
+    """An empty result for a frame. Its columns are the classes, a path's segments, or both."""
+    from pandas import DataFrame, MultiIndex, Series
+
+    index = X._meta.index
+    if sample.ndim == 1:
+        return Series(sample).iloc[:0].set_axis(index)
+    columns = range(sample.shape[-1]) if is_path else classes
+    if sample.ndim == 3:
+        columns = MultiIndex.from_product([classes, columns])
+    return DataFrame(index=index, columns=columns, dtype=sample.dtype)
 
 
 def _one_row(X: Any) -> Any:
