@@ -16,7 +16,7 @@ from ._arrays import ArrayProblem
 from ._blocks.dealt_folds import dealt_folds
 from ._blocks.moment_problem import MomentProblem
 from ._criteria import Criteria
-from ._dealer import Dealer
+from ._dealer import N_FOLDS, Dealer
 from ._fold import FoldModels, FoldPath, Folds
 from ._leverage import Columns, Models, discounted_deviances
 from ._loss import share_gram
@@ -28,8 +28,8 @@ from ._verdict import SUSPECT, Evidence
 
 # A model is not discounted unless some value of its columns has this much leverage.
 RARE = 0.25
-# Folds go this many segments past the choice, and fit one segment in this many.
-BEYOND, STEP = 6, 3
+# Folds go this many segments past the choice. They fit one in this many, after the first few.
+BEYOND, STEP, FIRST = 6, 3, 10
 # Fewer rows than this cannot reject anything.
 LEAST_ROWS = 10
 # The criteria are poor guides when df is over this share of the rows or, for classes, of the
@@ -74,9 +74,12 @@ class Safeguard:
         # With gamma each segment sets the next one's penalty, so none can be skipped.
         step = 1 if path.gamma else STEP
         end = min(last + 1 + BEYOND, len(path.alphas))
-        segments = np.union1d(np.arange(index % step, end, step), [0, end - 1])
+        wanted = np.arange(end)
+        segments = wanted[(wanted < FIRST) | (wanted % step == index % step) | (wanted == end - 1)]
         options = replace(self.options, tol=max(self.options.tol, FOLD_TOL))
-        folds = FoldPath(options, factors, path.gamma, path.alphas[segments])
+        # With fewer rows, chance alone lets a column in at a larger alpha.
+        alphas = path.alphas[segments] * np.sqrt(N_FOLDS / (N_FOLDS - 1))
+        folds = FoldPath(options, factors, path.gamma, alphas)
         return self.cross_validate(evidence, folds, segments, path.converged)
 
     def is_crowded(self, criteria: Criteria, index: int) -> bool:
@@ -124,7 +127,7 @@ class Safeguard:
 
     def _discount(self, path: GammaLassoPath) -> Floats | None:
         """The discounted loss at a few segments, among them every criterion's choice."""
-        columns, n = self.columns(path._indices), self.problem.sample.size
+        columns, n = self.columns(path._indices), self._informative_rows(path)
         if not len(columns.positions):
             return None
         if self.problem.column_range(columns).greatest_leverage(columns, n).max() < RARE:
@@ -136,6 +139,13 @@ class Safeguard:
         mean = np.full(len(path.alphas), np.nan)
         mean[segments] = deviances / weight
         return self._as_loss(criteria, mean)
+
+    def _informative_rows(self, path: GammaLassoPath) -> float:
+        """The sample size, less if events are rare: a column then rests on its few events."""
+        if self.problem.family == "gaussian":
+            return path.sample_size
+        deviance = path.null_deviance / path._criteria().dispersion_for("aicc")
+        return min(path.sample_size, max(deviance, 1))
 
     def _models(self, path: GammaLassoPath, segments: NDArray[np.intp]) -> Models:
         entries = [slice(*path._indptr[t : t + 2]) for t in segments]
