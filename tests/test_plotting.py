@@ -107,3 +107,14 @@ def test_matplotlib_is_needed_only_to_draw():
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "pip install matplotlib" in result.stderr
+
+
+def test_an_overruled_criterion_is_marked_with_the_reason():
+    X, y = np.eye(300), np.arange(300) < 20
+    model = GammaLassoClassifier().fit(np.column_stack([y + np.sin(np.arange(300)), X]), y)
+    display = CriterionDisplay.from_estimator(model)
+    assert display.safeguard_line_.get_xdata()[0] == np.log(model.alpha_)
+    assert display.selected["aicc"] == model.safeguard_["proposed"] != model.best_index_
+    labels = [" ".join(text.get_text().split()) for text in display.ax_.get_legend().get_texts()]
+    assert f"Safeguard: {model.safeguard_['reason']}" in labels
+    assert CriterionDisplay.from_estimator(model.reselect(3)).safeguard_line_ is None

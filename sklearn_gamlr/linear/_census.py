@@ -15,6 +15,7 @@ from .._solver.row_keys import add_dense, add_sparse, gather
 Keys = NDArray[np.uint64]
 
 CHUNK = 2**18  # numbers that are converted to float64 at once
+Y_COLUMN = 2**31  # y is hashed as this column, which no X has
 # A first look reads this many columns, in a sample of this many records, and finds no repeats
 # if fewer than this share of the rows agree with an earlier one.
 FEW_COLUMNS, FEW_RECORDS, FEW_REPEATS = 8, 4096, 0.005
@@ -46,7 +47,7 @@ def take_census(X: Matrix, y: Floats, offset: Floats | None, weight: Floats, mos
 def may_repeat(X: Matrix, y: Floats) -> bool:
     """False if y and a few columns already tell the rows apart, which saves reading the rest."""
     keys = np.zeros(len(y), np.uint64)
-    _add(y[:, np.newaxis], -1, keys)
+    _add(y[:, np.newaxis], Y_COLUMN, keys)
     if sp.issparse(X):
         emptiness = X.indptr[:-1] - X.indptr[1:]
         add_sparse(X, emptiness.argpartition(min(FEW_COLUMNS, X.shape[1]) - 1)[:FEW_COLUMNS], keys)
@@ -68,7 +69,7 @@ def row_keys(X: Matrix, y: Floats, offset: Floats | None) -> Keys:
             _add(X[:, start:stop], start, part)
     if offset is not None:
         _add(offset.reshape(n_rows, -1), n_columns, keys[1])
-    _add(y[:, np.newaxis], -1, keys[2])
+    _add(y[:, np.newaxis], Y_COLUMN, keys[2])
     return keys
 
 

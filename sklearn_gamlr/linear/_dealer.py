@@ -13,7 +13,7 @@ from ._census import number_records
 from ._leverage import Columns
 from ._predict import product
 
-N_FOLDS, SEED = 5, 6
+N_FOLDS = 5
 # Rows this many standard deviations apart fall in unrelated folds. Rounding error is far less.
 GRAIN = 1e-3
 
@@ -28,7 +28,7 @@ class Dealer:
 
     @classmethod
     def of(cls, columns: Columns, n_columns: int, y_origin: float, y_unit: float) -> "Dealer":
-        direction = np.random.default_rng(SEED).uniform(1, 2, n_columns)
+        direction = np.random.default_rng(0).uniform(1, 2, n_columns)
         unit = np.zeros(n_columns)
         unit[columns.positions] = 1 / columns.sd
         origin = columns.mean @ (direction * unit)[columns.positions] + y_origin / y_unit
