@@ -63,8 +63,9 @@ def test_the_stray_cell_is_named(form, stray):
         [f"{row}{seat}" for row in range(1, 30) for seat in "ABCDEF"],
         ["5 mg", "10 mg", "20 mg"] * 50,
         [f"{age}-{age + 4}" for age in range(0, 100, 5)] * 5,
+        [f"{k}{letter}" for k in range(200, 230) for letter in ("", "a", "b")],
     ],
-    ids=["digits", "zip codes", "identifiers", "seats", "doses", "bands"],
+    ids=["digits", "zip codes", "identifiers", "seats", "doses", "bands", "lettered"],
 )
 def test_codes_stay_levels(cells):
     assert NARefImputer().fit(column(cells)).categories_ == {0: sorted(set(cells))}

@@ -59,6 +59,8 @@ def _telling_cell(factor: Factor) -> str | None:
         return None
     if any(re.match(r"0\d", match["number"]) for match in amounts):
         return None  # Only codes keep a leading zero.
+    if {match["unit"].lower() for match in amounts} >= {"a", "b"}:
+        return None  # These letters tell codes apart, as in "207a" and "207b".
     is_varied = len(amounts) >= FEW and 2 * len(texts) > np.count_nonzero(factor.codes >= 0)
     if not (errors or is_varied or len(amounts) >= MANY):
         return None
