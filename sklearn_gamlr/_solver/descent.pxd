@@ -6,6 +6,10 @@ from .loss cimport Point
 from .quadratic cimport GramForm, Quadratic
 
 
+cdef enum:
+    MOST_SWEEPS = 100   # The path calls again if that was not enough.
+
+
 @cython.final
 cdef class Descent:
     cdef Quadratic model

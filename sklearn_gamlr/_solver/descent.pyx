@@ -14,7 +14,6 @@ from .conditions cimport pull, violation
 
 
 cdef enum:
-    MOST_SWEEPS = 100   # The path calls again if that was not enough.
     MEMORY = 5          # sweeps between Anderson steps
     BLOCK = 48          # columns appended to the factor at once
 

@@ -8,6 +8,7 @@ cimport cython
 from libc.math cimport log, sqrt
 
 from .conditions cimport Conditions
+from .descent cimport MOST_SWEEPS
 from .quadratic cimport ResidualForm
 from .row_loss cimport RowLoss
 from .softmax_form cimport SoftmaxForm
@@ -86,6 +87,9 @@ cdef class Stepper:
         self.adapt(point)
         self.descent.minimize(point, signs, damping, precision, forcing, self.patience())
         if not exact:
+            if self.descent.sweeps == MOST_SWEEPS and not self.descent.model.can_solve:
+                # The step is unfinished, so the next one's sweeps belong to it too.
+                self.sweeps += 0.1 * self.sweeps
             self.sweeps += 0.1 * (self.descent.sweeps - self.sweeps)
             self.is_stiff |= self.descent.model.can_solve and self.descent.sweeps > PATIENCE
         return 0
