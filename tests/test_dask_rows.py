@@ -108,9 +108,10 @@ def test_a_merged_frame(frame, method):
         for pair in (X.persist(), y.persist()), (X.persist(), y):
             with pytest.raises(ValueError, match="separate runs"):
                 clone(MODEL).fit(*pair)
-        for values in y.compute(), y.compute().to_numpy():
-            with pytest.raises(ValueError, match="y cannot go by position"):
-                clone(MODEL).fit(X, values)
+        earlier = frame["y"], frame["y"].to_numpy()
+        for pair in (X, y.compute()), *((rows, v) for rows in (X, kept[COLUMNS]) for v in earlier):
+            with pytest.raises(ValueError, match=r"y cannot go by position|different indexes"):
+                clone(MODEL).fit(*pair)
         with pytest.raises(ValueError, match="cv cannot go by position"):
             GammaLassoCV(cv=KFold(3)).fit(X, y)
 

@@ -154,3 +154,36 @@ def test_only_a_path_that_is_costly_and_hopeless_and_automatic_ends_early(rng):
     assert len(path.alphas) < len(whole.alphas) == 100
     assert path.select() == whole.select()
     assert len(gamma_lasso_path(X[:, :300], y).alphas) == 100
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+@pytest.mark.parametrize("scoring", [None, "neg_mean_squared_error"])
+@pytest.mark.parametrize("layout", [np.asarray, lambda X: in_blocks(X, [0, 5, len(X)])])
+def test_folds_split_the_counts_of_a_frequency_table(family, scoring, layout, rng):
+    X = rng.integers(2, size=(4000, 3)).astype(float)
+    y = rng.random(4000) < expit(X @ [2, -1, 0])
+    table, counts = np.unique(np.column_stack([X, y]), axis=0, return_counts=True)
+    model = GammaLassoCV(family=family, scoring=scoring, alphas=20)
+    weighted = clone(model).fit(layout(table[:, :3]), table[:, 3], counts)
+    assert weighted.cv_mean_.min() == pytest.approx(model.fit(X, y).cv_mean_.min(), rel=0.01)
+    assert_allclose(weighted.cv_r2_[:20], model.cv_r2_[:20], atol=0.01)
+
+
+def test_whole_survey_weights_on_rows_that_are_often_equal(rng):
+    X, weight = rng.integers(4, size=(3000, 6)), rng.integers(1, 8, 3000)
+    y = np.round(X[:, 0] / 3 + rng.standard_normal(3000))
+    kish = weight.sum() ** 2 / np.sum(weight**2)
+    assert GammaLassoRegressor().fit(X, y, weight).path_.sample_size == pytest.approx(kish)
+
+
+@pytest.mark.parametrize(("decimals", "weight_type"), [(2, "auto"), (0, "exposure")])
+@pytest.mark.parametrize("unit", [1, 1 / 12])
+def test_rounded_rates_keep_their_exposure(decimals, weight_type, unit, rng):
+    X, months = rng.standard_normal((40, 5)), rng.lognormal(7, 1.5, 40).round()
+    rates = 1000 * rng.poisson(months * 0.02 * np.exp(0.3 * X[:, 0])) / months
+    exact = clone(POISSON).fit(X, rates, months)
+    model = clone(POISSON).set_params(weight_type=weight_type)
+    assert model.fit(X, rates.round(decimals), months * unit).path_.sample_size == 40
+    assert_allclose(model.coef_, exact.coef_, atol=0.02)
+    with pytest.raises(ValueError, match="is for the Poisson family"):
+        GammaLassoRegressor(weight_type="exposure").fit(X, rates, months)

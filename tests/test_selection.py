@@ -143,7 +143,7 @@ def test_relative_weights_give_kishs_sample_size_at_any_scale():
 def test_class_weights_are_relative_and_combine_with_counts():
     X, y = make_data("binomial")
     counts, relative = np.arange(200) % 3, np.where(y == 1, 5, 1)
-    model = GammaLassoClassifier(class_weight={1: 5}).fit(X, y, counts)
+    model = GammaLassoClassifier(class_weight={1: 5}, weight_type="counts").fit(X, y, counts)
     n = (counts @ relative) ** 2 / (counts @ relative**2)
     assert model.path_.sample_size == pytest.approx(n)
     direct = GammaLassoClassifier(alpha=model.alpha_).fit(X, y, counts * relative)

@@ -20,6 +20,8 @@ AMPLE = 5
 # Repeats agree if their y differs in at most this share of the cells where chance would have it
 # differ, and those are at least so many.
 DISAGREEING, LEAST_EXPECTED = 0.05, 3
+# Whole weights are not counts of draws if y differs in under this share of the cells expected.
+SHORTFALL = 0.7
 # Values are all distinct, for our purposes, if this share of them are.
 DISTINCT = 0.9
 # Counts are cut at this quantile. A few rows with very many copies cost a few degrees of freedom,
@@ -59,6 +61,21 @@ def number_draws(records: NDArray[np.intp], repeats: Repeats) -> NDArray[np.intp
     return records + len(sizes) * (seen_before // int(repeats.copies))
 
 
+def share_draws(draws: Floats, n_folds: int, rng: np.random.Generator) -> Floats:
+    """Put each draw in a random fold. Give each fold's share of each row, as rows x folds."""
+    sizes = np.ceil(np.minimum(draws, 2.0**53)).astype(np.int64)
+    return rng.multinomial(sizes, np.full(n_folds, 1 / n_folds)) / np.maximum(sizes, 1)[:, None]
+
+
+def are_survey_weights(census: Census) -> bool:
+    """Whether y differs within cells as it would if each row were one draw, whatever its weight."""
+    first, second, y = census.keys
+    cells, outcomes = number(first + second), np.bincount(number(y))
+    by_rows, by_weight = (_expected_to_differ(cells, each, outcomes) for each in census.sums[:2])
+    differing = np.count_nonzero(np.bincount(cells) > 1)
+    return bool(LEAST_EXPECTED <= differing <= min(by_rows + by_rows**0.5, SHORTFALL * by_weight))
+
+
 def _copies_of_a_draw(census: Census, counts: Floats, n_columns: int) -> float:
     first, second, y = census.keys
     if len(counts) < LEAST_RECORDS:
@@ -80,8 +97,14 @@ def _copies_of_a_draw(census: Census, counts: Floats, n_columns: int) -> float:
 
 
 def _repeats_agree(cells: NDArray[np.intp], counts: Floats, outcomes: NDArray[np.intp]) -> bool:
-    """`outcomes` counts the records with each value of y."""
-    chance = np.sum((outcomes / len(counts)) ** 2)
-    expected = np.sum(1 - chance ** (np.bincount(cells, counts) - 1))
+    expected = _expected_to_differ(cells, counts, outcomes)
     disagreeing = np.count_nonzero(np.bincount(cells) > 1)
     return bool(expected >= LEAST_EXPECTED and disagreeing <= DISAGREEING * expected)
+
+
+def _expected_to_differ(
+    cells: NDArray[np.intp], draws: Floats, outcomes: NDArray[np.intp]
+) -> float:
+    """In how many cells y would differ by chance. `outcomes` counts the records with each y."""
+    chance = np.sum((outcomes / len(draws)) ** 2)
+    return float(np.sum(1 - chance ** (np.bincount(cells, draws) - 1)))

@@ -6,8 +6,8 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._public import public
-from ._array_folds import ArrayFolds
-from ._arrays import array_problem
+from ._array_folds import ArrayFolds, split_table
+from ._arrays import ArrayProblem, array_problem
 from ._base import BaseGammaLasso, Settings
 from ._blocks.cells import deal_cells
 from ._blocks.dask_blocks import is_dask
@@ -167,16 +167,21 @@ class GammaLassoCV(ClassPredictor, BaseGammaLasso):
         return self
 
     def _array_folds(self, X: Any, groups: Any, settings: Settings, **vectors: Any) -> Folds:
-        problem, options, y = array_problem(X, *settings, **vectors), settings[1], vectors["y"]
-        classes = None if problem.classes is None else problem.y
-        repeats, draws = problem.sample.repeats, None
-        if repeats.copies > 1 and groups is None and is_fold_count(self.cv):
-            draws = number_draws(number_records(problem.X, problem.y, problem.offset), repeats)
-        rows = problem.weight, classes, groups
-        splits = make_splits(self.cv, X, y, *rows, self.random_state, draws)
+        problem, options = array_problem(X, *settings, **vectors), settings[1]
+        splits = self._splits(problem, X, vectors["y"], groups)
         scoring = make_scoring(self.scoring, vectors["sample_weight"])
         problem.shared = share_gram(problem, options.fit_intercept, options.memory)
         return ArrayFolds(problem, splits, scoring, self.n_jobs)
+
+    def _splits(self, problem: ArrayProblem, X: Any, y: Any, groups: Any) -> Any:
+        repeats, draws = problem.sample.repeats, None
+        if groups is None and is_fold_count(self.cv):
+            if problem.sample.is_table:
+                return split_table(self.cv, problem, self.random_state)
+            if repeats.copies > 1:
+                draws = number_draws(number_records(problem.X, problem.y, problem.offset), repeats)
+        classes = None if problem.classes is None else problem.y
+        return make_splits(self.cv, X, y, problem.weight, classes, groups, self.random_state, draws)
 
     def _dask_folds(self, X: Any, groups: Any, settings: Settings, **vectors: Any) -> Folds:
         require_plain_scorer(scoring := make_scoring(self.scoring, None))
@@ -185,12 +190,9 @@ class GammaLassoCV(ClassPredictor, BaseGammaLasso):
         if self.family != "gaussian":
             return BlockFolds(block_problem(source, settings[1]), source.total, cells, scoring)
         folds = moment_folds(source, cells, scoring, settings[1])
-        if (
-            folds.problem.sample.repeats.are_all_copies
-            and groups is None
-            and is_fold_count(self.cv)
-        ):
-            # Only that pass could show the copies, which are now dealt together.
+        sample, is_dealt = folds.problem.sample, groups is None and is_fold_count(self.cv)
+        if is_dealt and (sample.repeats.are_all_copies or sample.is_table):
+            # Only that pass could show that the rows must be dealt another way.
             return moment_folds(source, cells, scoring, settings[1])
         return folds
 

@@ -10,6 +10,7 @@ import numpy as np
 from .._inputs import Floats
 from ._arrays import ArrayProblem
 from ._census import number_records
+from ._copies import share_draws
 from ._leverage import Columns
 from ._predict import product
 
@@ -42,13 +43,10 @@ class Dealer:
         # Equal rows are separate draws here, as in a frequency table. Each falls on its own.
         records = number_records(part.X, part.y, part.offset)
         counts = part.counts if part.sample.are_counts else part.weight > 0
-        draws = np.ceil(np.bincount(records, counts) / part.sample.repeats.copies)
+        draws = np.bincount(records, counts) / part.sample.repeats.copies
         firsts = np.unique(records, return_index=True)[1]
-        order = np.lexsort((part.y[firsts], place[firsts]))
-        order = order[draws[order] > 0]
-        rng, shares = np.random.default_rng(seed), np.zeros((len(draws), N_FOLDS))
-        sizes = np.minimum(draws[order], 2.0**53).astype(np.int64)
-        shares[order] = rng.multinomial(sizes, np.full(N_FOLDS, 1 / N_FOLDS)) / sizes[:, np.newaxis]
+        order, shares = np.lexsort((part.y[firsts], place[firsts])), np.empty((len(draws), N_FOLDS))
+        shares[order] = share_draws(draws[order], N_FOLDS, np.random.default_rng(seed))
         return shares[records]
 
     def _project(self, part: ArrayProblem) -> Floats:

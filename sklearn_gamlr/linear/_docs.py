@@ -62,11 +62,13 @@ DOCS = {
         offset_column : column, default=None
             A column of X whose coefficient is fixed at 1. Unlike the ``offset`` argument, it
             reaches ``predict`` through any scorer or Pipeline.
-        weight_type : {"auto", "counts", "relative"}, default="auto"
-            "counts" are repeated rows or exposures, so ``n = sum(w)``. "relative" weights are
+        weight_type : {"auto", "counts", "relative", "exposure"}, default="auto"
+            "counts" are repeated rows, so ``n = sum(w)``. "relative" weights are
             rescaled so that ``n`` is Kish's effective size. "auto" takes whole numbers as
             counts and others as relative, and asks when whole numbers average over 10.
-            Except with "counts", copies of a row add weight and no sample size.
+            With "exposure", a Poisson y is a rate and ``n`` counts the rows; "auto" assumes
+            that if y is not counts in some unit. Except with "counts", copies of a row add
+            weight and no sample size.
     """,
     "dispersion": """
         dispersion : float or "auto", default="auto"

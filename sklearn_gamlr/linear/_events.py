@@ -8,9 +8,7 @@ from .._inputs import Floats
 from ._weights import are_whole
 
 MOST_VALUES = 256
-# Counts are whole multiples of their unit to this precision, and a unit this much smaller than
-# the values is only their rounding.
-WHOLE, FINEST = 1e-4, 1e-7
+WHOLE = 1e-4  # Counts are multiples of the least of them to this precision.
 
 
 @dataclass
@@ -37,12 +35,11 @@ class Events:
         return are_whole(self.values)
 
     def are_counts(self) -> bool:
-        """Whether y is counts in some unit, and so not rates or amounts."""
+        """Whether y is counts in some unit, and so not rates or amounts, rounded or not."""
         if self.are_whole():
             return True
-        multiples = self.values / np.diff(self.values, prepend=0).min()
-        is_whole = np.abs(multiples - np.rint(multiples)).max() < WHOLE
-        return bool(is_whole and multiples[-1] * FINEST < 1)
+        multiples = self.values / self.values[0]
+        return bool(np.abs(multiples - np.rint(multiples)).max() < WHOLE)
 
     def least_dispersion(self, has_exposures: bool) -> float:
         """Pearson's statistic is far too small when events are rare and a model has found them.

@@ -38,7 +38,7 @@ class Options:
 
     def __post_init__(self) -> None:
         require_choice("criterion", self.criterion, CRITERIA)
-        require_choice("weight_type", self.weight_type, ("auto", "counts", "relative"))
+        require_choice("weight_type", self.weight_type, ("auto", "counts", "relative", "exposure"))
         require_choice("gamma_units", self.gamma_units, ("standardized", "raw"))
         for name in ("standardize", "fit_intercept", "positive", "safeguard"):
             require_flag(name, getattr(self, name))

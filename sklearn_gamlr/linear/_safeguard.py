@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._inputs import Floats
 from .._solver.leverage import N_LANES
 from .._solver.loss import Loss
-from ._array_folds import DealtFolds
+from ._array_folds import ArrayFolds, as_splits
 from ._arrays import ArrayProblem
 from ._blocks.dealt_folds import dealt_folds
 from ._blocks.moment_problem import MomentProblem
@@ -105,12 +105,15 @@ class Safeguard:
     ) -> Evidence:
         """Folds fit these `segments`. Those between them are interpolated, and not selected."""
         try:
-            _, held_out, _, is_solved = np.stack(self._folds().score(path, None), axis=1)
+            reports = self._folds().score(path, None)
         except NoStartError:
             return evidence  # The free columns separate some fold.
+        if len(reports) < 2:
+            return evidence
+        _, held_out, _, is_solved = np.stack(reports, axis=1)
         every, is_usable = np.arange(segments[-1] + 1), np.zeros(segments[-1] + 1, bool)
         is_usable[segments] = converged[segments] & is_solved.all(axis=0)
-        if len(held_out) < 2 or not is_usable.any():
+        if not is_usable.any():
             return evidence
         held_out = np.array([np.interp(every, segments, each) for each in held_out])
         return replace(evidence, held_out=held_out, is_usable=is_usable)
@@ -123,7 +126,8 @@ class Safeguard:
         if not isinstance(problem, ArrayProblem):
             return dealt_folds(problem, dealer)
         shared = share_gram(problem, options.fit_intercept, options.memory)
-        return DealtFolds(replace(problem, shared=shared), dealer.shares(problem))
+        splits = as_splits(dealer.shares(problem), problem.weight)
+        return ArrayFolds(replace(problem, shared=shared), splits)
 
     def _discount(self, path: GammaLassoPath) -> Floats | None:
         """The discounted loss at a few segments, among them every criterion's choice."""

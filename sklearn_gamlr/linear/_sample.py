@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ._census import Census
-from ._copies import Repeats, judge_repeats
+from ._copies import Repeats, are_survey_weights, judge_repeats
 from ._events import Events
 from ._options import Options, is_auto
 from ._weights import Weights
@@ -19,6 +19,11 @@ class Sample(NamedTuple):
     repeats: Repeats = Repeats()
     least_dispersion: float = 0.0
 
+    @property
+    def is_table(self) -> bool:
+        """Whether a row stands for several draws, which folds must split."""
+        return self.are_counts and self.repeats.has_draws
+
     def dispersion_floor(self, mean: float) -> float:
         """For a Poisson y with this mean. A perfect fit's deviance is only rounding error."""
         return max(self.least_dispersion, 1e-12 * mean * self.total / self.size)
@@ -28,6 +33,8 @@ def weigh_sample(
     weights: Weights, census: Census | None, events: Events | None, n_columns: int, options: Options
 ) -> Sample:
     """Without a `census` no row repeats. Only a Poisson y has `events`."""
+    if events is None and options.weight_type == "exposure":
+        raise ValueError('weight_type="exposure" is for the Poisson family.')
     are_counts = weights.are_counts
     repeats = _repeats(census, are_counts, n_columns, options)
     if events is not None and _has_exposures(events, repeats, options):
@@ -35,6 +42,10 @@ def weigh_sample(
         size, total = events.n_rows / repeats.inflation, events.weight / repeats.inflation
         return Sample(size, total, False, False, repeats, events.least_dispersion(True))
     size = weights.sample_size()
+    is_guess = are_counts and options.weight_type == "auto" and repeats.has_draws
+    if is_guess and census is not None and are_survey_weights(census):
+        repeats, are_counts = _repeats(census, False, n_columns, options), False
+        size /= weights.typical_count
     if not weights.is_ambiguous:
         size /= repeats.inflation * _sampling_error(weights, census, repeats)
     least = 0.0 if events is None else events.least_dispersion(False)
@@ -51,6 +62,8 @@ def _repeats(census: Census | None, are_counts: bool, n_columns: int, options: O
 
 def _has_exposures(events: Events, repeats: Repeats, options: Options) -> bool:
     """Whether y is a rate, which varies less the more weight it has. Each row is then one draw."""
+    if options.weight_type == "exposure":
+        return True
     if options.weight_type == "counts":
         is_frequency_table = events.are_whole() and repeats.copies < np.inf
         return is_auto(options.dispersion) and not is_frequency_table

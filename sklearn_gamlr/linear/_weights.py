@@ -10,8 +10,8 @@ from .._inputs import Floats, as_vector, require_non_negative
 NO_WEIGHT = "Every sample_weight is zero; at least one weight must be positive."
 AMBIGUOUS = (
     "sample_weight holds whole numbers that average over 10, and the criteria depend on what "
-    'they mean. Set weight_type="counts" if they are repeated rows or exposures, or '
-    'weight_type="relative" if they are survey or importance weights.'
+    'they mean. Set weight_type="counts" if they are repeated rows, "relative" if they are survey '
+    'or importance weights, or "exposure" if y is a Poisson rate.'
 )
 
 

@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 
 from ..._inputs import Floats, present_labels, unmask
 from .._census import row_keys
+from .._copies import share_draws
 from .._splits import make_splits, require_fold_count
 from .dask_blocks import Blocks, is_dask
 from .reader import Job, Part, Source
@@ -37,7 +38,7 @@ def deal_cells(source: Source, cv: Any, y: Any, groups: Any, random_state: Any) 
     return Cells(1 - np.eye(count), np.eye(count))
 
 
-def _deal_rows(count: int, seed: int, part: Part) -> NDArray[np.intp]:
+def _deal_rows(count: int, seed: int, part: Part) -> NDArray[Any]:
     """Shuffle a block, and deal out its rows like cards, one class after another.
 
     The shuffle goes by a hash of each row, since they may come in another order on the next pass.
@@ -47,9 +48,12 @@ def _deal_rows(count: int, seed: int, part: Part) -> NDArray[np.intp]:
     if part.sample.repeats.are_all_copies:
         return (keys >> np.uint64(32)).astype(np.intp) % count  # They may be in other blocks.
     strata = (part.weight > 0) * (1 if part.classes is None else 1 + part.y)
-    first = np.random.default_rng([seed, part.block.number]).integers(count)
-    cells = np.empty(len(keys), np.intp)
-    cells[np.lexsort((part.weight, keys, strata))] = (first + np.arange(len(keys))) % count
+    order = np.lexsort((part.weight, keys, strata))
+    rng, cells = np.random.default_rng([seed, part.block.number]), np.empty(len(keys), np.intp)
+    if part.sample.is_table:
+        draws = part.block.weights() / part.sample.repeats.copies
+        return share_draws(draws[order], count, rng)[order.argsort()]
+    cells[order] = (rng.integers(count) + np.arange(len(keys))) % count
     return cells
 
 

@@ -13,7 +13,7 @@ from ..._frames import frame_values
 from ..._inputs import unmask
 from ..._solver.runtime import one_thread
 from .block import Block, add
-from .pairing import Piece, index_of, match_index, paired, require_same_order
+from .pairing import Piece, index_of, match_index, paired, require_positions, require_same_order
 
 # Results are added in a fixed tree, so that sums do not depend on which worker is first.
 FAN_IN = 8
@@ -135,10 +135,12 @@ class Blocks:
         index, places = index_of(values), None
         values = np.atleast_1d(unmask(frame_values(values) if np.ndim(values) > 1 else values))
         self._require_length(name, len(values))
+        has_index_of_X = False
         if index is not None and self._frame is not None:
             places = match_index(name, self._indexes, index)
+            has_index_of_X = index.equals(self._indexes[0].append(self._indexes[1:]))
         if places is None:
-            require_same_order(name, self._parts, None)
+            require_positions(name, self._parts, has_index_of_X)
         else:
             values = values[places]
         pieces = np.split(values, np.cumsum(self._lengths)[:-1])

@@ -93,12 +93,11 @@ def require_plain_scorer(scoring: Scoring | None) -> None:
 
 def reweight(counts: Floats, part: Part) -> Part:
     """`counts` says how many times each cell counts."""
-    times = counts[part.cells] if part.cells.ndim == 1 else part.cells @ counts
-    return replace(part, weight=part.weight * times)
+    return replace(part, weight=part.weight * _times(counts, part))
 
 
-def _test_rows(part: Part, counts: Floats) -> Any:
-    return np.repeat(np.arange(len(part.y)), counts.astype(np.intp)[part.cells] * (part.weight > 0))
+def _times(counts: Floats, part: Part) -> Floats:
+    return counts[part.cells] if part.cells.ndim == 1 else part.cells @ counts
 
 
 def _deviance(part: Part, counts: Floats, fit: FoldFit) -> tuple[float, Floats] | None:
@@ -112,8 +111,10 @@ def _deviance(part: Part, counts: Floats, fit: FoldFit) -> tuple[float, Floats] 
 
 def _held_out(counts: Floats, coefs: sp.csr_array, part: Part) -> tuple[list[Floats], ...]:
     """Lists, so that the blocks' add up in order: X times the models, y, weight and offset."""
-    rows = _test_rows(part, counts)
+    times = _times(counts, part) * (part.weight > 0)
+    rows = np.repeat(np.arange(len(times)), np.ceil(times).astype(np.intp))
+    weight = part.block.weights() * np.minimum(times, 1)
     etas = [np.hstack(list(eta)) for _, eta in path_product(part.X, coefs, rows)]
     shape = (len(rows), part.n_outputs) if part.n_outputs > 1 else len(rows)
     offset = np.zeros(shape) if part.offset is None else part.offset[rows]
-    return etas, [part.y[rows]], [part.block.weights()[rows]], [offset]
+    return etas, [part.y[rows]], [weight[rows]], [offset]

@@ -72,14 +72,16 @@ def paired(name: str, X: Any, values: Any) -> Any:
     )
 
 
-def require_same_order(name: str, X: list[Any], values: list[Any] | None) -> None:
-    """Of delayed blocks. A vector in memory that goes by position has none."""
+def require_positions(name: str, X: list[Any], has_index_of_X: bool) -> None:
+    """For a vector in memory. A y without X's index may be from before a persisted shuffle."""
     live, persisted = _shuffles(X)
-    if values is None:
-        if live:
-            raise _reordered(name)
-        return
-    own_live, own_persisted = _shuffles(values)
+    if live or (persisted and name == "y" and not has_index_of_X):
+        raise _reordered(name)
+
+
+def require_same_order(name: str, X: list[Any], values: list[Any]) -> None:
+    """Of delayed blocks."""
+    (live, persisted), (own_live, own_persisted) = _shuffles(X), _shuffles(values)
     if live != own_live or (persisted and own_persisted and persisted != own_persisted):
         raise ValueError(
             f"X and {name} come from separate runs of a merge or shuffle, so their rows may be in "
@@ -89,10 +91,10 @@ def require_same_order(name: str, X: list[Any], values: list[Any] | None) -> Non
 
 
 def _reordered(name: str) -> ValueError:
-    advice = ONE_FRAME if name != "cv" else "Give cv a count, with groups if you have them."
+    advice = ONE_FRAME if name != "cv" else "Give cv a count, or persist() the frame first."
     return ValueError(
-        f"X's rows can come in another order on each pass, as they do after a merge or shuffle, "
-        f"so {name} cannot go by position. {advice} Or persist() the frame first."
+        f"X's rows have no fixed order, as happens after a merge or shuffle, "
+        f"so {name} cannot go by position. {advice}"
     )
 
 
