@@ -118,8 +118,7 @@ def test_selected_segment_is_polished_and_the_next_still_holds(family, gamma):
 def test_deviance_is_that_of_the_coefficients(family):
     X, y = make_data(family)
     weight, offset = np.arange(200) % 4, np.linspace(-1, 1, 200)
-    rows = {"sample_weight": weight, "offset": offset, "weight_type": "counts"}
-    path = gamma_lasso_path(X, y, family=family, **rows)
+    path = gamma_lasso_path(X, y, family=family, sample_weight=weight, offset=offset)
     expected = [deviance(family, y, eta, weight) for eta in path.predict(X, offset, link=True).T]
     assert_allclose(path.deviance, expected, rtol=1e-12)
 

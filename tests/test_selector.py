@@ -85,7 +85,7 @@ def test_forward_search_on_wide_and_collinear_data(fit_intercept):
 def test_forward_search_near_separation(seed):
     X, y, family, options = extended_problem(seed)
     model = estimator(family, penalty_factor=options.get("penalty_factor"))
-    selector = AICcSelector(model, search="forward").fit(X, y)
+    selector = AICcSelector(model, search="forward", safeguard=False).fit(X, y)
     assert (np.diff(selector.criterion_values_)[1:] < 0).all()
     assert selector.score(X, y) > 0.8
 

@@ -73,8 +73,11 @@ class GammaLassoPath:
         self.feature_names, self.sample_size = text_names(problem.names), problem.sample.size
         self._labels = other_labels(problem.names)
         self.alphas, self.intercepts, self.n_iter = alphas, intercepts, n_iter
-        self.df, self.deviance, self.converged = criteria.df, criteria.deviance, criteria.converged
-        self.gamma, self.null_deviance = gamma, null_deviance
+        self.df, self.converged, self.gamma = criteria.df, criteria.converged, gamma
+        # The deviance counts every row. Only the criteria discount the copies.
+        self._inflation = problem.sample.inflation
+        self.deviance = criteria.deviance * self._inflation
+        self.null_deviance = null_deviance * self._inflation
         self._data, self._indices, self._indptr = coefs
         self._pearson, self._dispersion = criteria.pearson, criteria.dispersion
         self._least_dispersion, self._column_sd = criteria.least_dispersion, column_sd
@@ -82,8 +85,10 @@ class GammaLassoPath:
         self._has_ambiguous_weights = problem.sample.is_ambiguous
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Version 0.1 did not record gamma, and up to 0.3 no dispersion was below 1."""
-        vars(self).update({"gamma": None, "_least_dispersion": None, "_labels": None} | state)
+        """Version 0.1 had no gamma. Up to 0.3, copies counted, and dispersion began at 1."""
+        vars(self).update(
+            {"gamma": None, "_least_dispersion": None, "_inflation": 1.0, "_labels": None} | state
+        )
 
     @property
     def _n_outputs(self) -> int:
@@ -221,7 +226,7 @@ class GammaLassoPath:
             self.family,
             self.sample_size,
             self.df,
-            self.deviance,
+            self.deviance / self._inflation,
             self._pearson,
             self.converged,
             self._dispersion,

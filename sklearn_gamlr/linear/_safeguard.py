@@ -148,7 +148,7 @@ class Safeguard:
         """The sample size, less if events are rare: a column then rests on its few events."""
         if self.problem.family == "gaussian":
             return path.sample_size
-        deviance = path.null_deviance / path._criteria().dispersion_for("aicc")
+        deviance = path.null_deviance / path._inflation / path._criteria().dispersion_for("aicc")
         return min(path.sample_size, max(deviance, 1))
 
     def _models(self, path: GammaLassoPath, segments: NDArray[np.intp]) -> Models:

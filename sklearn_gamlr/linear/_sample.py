@@ -18,6 +18,7 @@ class Sample(NamedTuple):
     are_counts: bool = False  # whether a row stands for as many as its weight
     repeats: Repeats = Repeats()
     least_dispersion: float = 0.0
+    inflation: float = 1.0  # by how much copies would have multiplied `size` and `total`
 
     @property
     def is_table(self) -> bool:
@@ -39,17 +40,18 @@ def weigh_sample(
     repeats = _repeats(census, are_counts, n_columns, options)
     if events is not None and _has_exposures(events, repeats, options):
         repeats = _repeats(census, False, n_columns, options)
-        size, total = events.n_rows / repeats.inflation, events.weight / repeats.inflation
-        return Sample(size, total, False, False, repeats, events.least_dispersion(True))
-    size = weights.sample_size()
-    is_guess = are_counts and options.weight_type == "auto" and repeats.has_draws
+        inflation, least = repeats.inflation, events.least_dispersion(True)
+        size, total = events.n_rows / inflation, events.weight / inflation
+        return Sample(size, total, False, False, repeats, least, inflation)
+    inflation, is_guess = 1.0, are_counts and options.weight_type == "auto" and repeats.has_draws
     if is_guess and census is not None and are_survey_weights(census):
         repeats, are_counts = _repeats(census, False, n_columns, options), False
-        size /= weights.typical_count
+        inflation = weights.typical_count
     if not weights.is_ambiguous:
-        size /= repeats.inflation * _sampling_error(weights, census, repeats)
+        inflation *= repeats.inflation * _sampling_error(weights, census, repeats)
+    size = weights.sample_size() / inflation
     least = 0.0 if events is None else events.least_dispersion(False)
-    return Sample(size, size, weights.is_ambiguous, are_counts, repeats, least)
+    return Sample(size, size, weights.is_ambiguous, are_counts, repeats, least, inflation)
 
 
 def _repeats(census: Census | None, are_counts: bool, n_columns: int, options: Options) -> Repeats:
