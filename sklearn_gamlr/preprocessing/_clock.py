@@ -1,30 +1,37 @@
 """Clocks, on which a period is a fixed number of ticks, and finding the one that times follow."""
 
-import re
 from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..linear._options import as_number, invalid
-from ._times import MICROSECONDS, Times
+from ._calendar import (
+    DAY,
+    HOUR,
+    OFF_GRID,
+    OPEN_PERIOD,
+    SECOND,
+    Openings,
+    Ticks,
+    day_of_month,
+    month_of,
+    month_start,
+    set_day_dates,
+    set_day_ticks,
+)
+from ._times import Times
 
-Ticks = NDArray[np.int64]
-
-SECOND = 10**6
-DAY = 86_400 * SECOND
 LONG_MONTH = 32 * DAY
 # A period of fractional times has this many ticks, which absorbs their rounding.
 FINE = 16
-OFF_GRID = np.iinfo(np.int64).min
 # Times are not regular if fewer than this share of their gaps are one period.
 LEAST_SHARE = 0.1
 
 UNITS = {
     ("second", "s"): ("absolute", SECOND),
     ("minute", "min"): ("absolute", 60 * SECOND),
-    ("hour", "h"): ("absolute", 3600 * SECOND),
+    ("hour", "h"): ("absolute", HOUR),
     ("day", "d", "D"): ("wall", DAY),
     ("week", "w", "W"): ("wall", 7 * DAY),
     ("business day", "B"): ("business", DAY),
@@ -40,12 +47,17 @@ class Clock(NamedTuple):
     "whole", "fraction": numbers as they are, or in units of `unit` from `origin`.
     "absolute", "wall", "business": microseconds in UTC, locally, or locally without weekends.
     "month": calendar months. "month and day": the same, and microseconds within them.
+    "set days": the days of each month that `opens` lists.
+    "open", "open month": `Openings` among slots of `unit` microseconds or months from `origin`.
     """
 
     kind: str
     step: int
     origin: float = 0
     unit: float = 1
+    cycle: int = 0
+    opens: Any = ()
+    holidays: Any = ()
 
     def ticks(self, times: Times) -> Ticks:
         """For each distinct time, or OFF_GRID."""
@@ -57,24 +69,57 @@ class Clock(NamedTuple):
             days, rest = np.divmod(times.wall, DAY)
             weeks, weekday = np.divmod(days + 3, 7)
             return np.where(weekday < 5, (5 * weeks + weekday) * DAY + rest, OFF_GRID)
-        months = times.wall.view(MICROSECONDS).astype("M8[M]").view(np.int64)
+        if self.kind == "set days":
+            return set_day_ticks(times.wall, self.opens)
+        if self.cycle:
+            slots, rest = np.divmod(self._since_origin(times.wall), int(self.unit))
+            return np.where(rest == 0, self.openings().ticks(slots), OFF_GRID)
+        months = month_of(times.wall)
         if self.kind == "month":
             return months
-        return months * LONG_MONTH + times.wall - _month_start(months)
+        return months * LONG_MONTH + times.wall - month_start(months)
+
+    def openings(self) -> Openings:
+        return Openings(self.cycle, self.opens, np.sort(np.asarray(self.holidays, np.int64)))
+
+    def slots(self, wall: Any) -> Ticks:
+        """On a clock with closures, the slots since its origin, open or not."""
+        return self._since_origin(wall) // int(self.unit)
+
+    def _since_origin(self, wall: Ticks) -> Ticks:
+        return (month_of(wall) if self.kind == "open month" else wall) - int(self.origin)
+
+    def aligned(self, ticks: Ticks) -> Ticks:
+        """The ticks that lags count back from. For a closed time, that is the next open one."""
+        return ticks + -ticks % OPEN_PERIOD if self.cycle else ticks
 
     def wall_before(self, wall: Ticks, ticks: Ticks, earlier: Ticks) -> Ticks:
         """The local times at `earlier` ticks, given those at some later ones."""
         if self.kind == "business":
             days, rest = np.divmod(earlier, DAY)
             return (days // 5 * 7 + days % 5 - 3) * DAY + rest
-        if self.kind.startswith("month"):
-            size = 1 if self.kind == "month" else LONG_MONTH
-            start, end = _month_start(earlier // size), _month_start(earlier // size + 1)
-            return np.minimum(start + wall - _month_start(ticks // size), end - 1)
+        if self.kind == "set days":
+            return set_day_dates(earlier, self.opens) * DAY + wall % DAY
+        if self.cycle:
+            slots = self.openings().slots(earlier // OPEN_PERIOD)
+            earlier = slots * int(self.unit) + int(self.origin)
+            if self.kind == "open":
+                return earlier
+        if "month" in self.kind:
+            months = earlier // LONG_MONTH if self.kind == "month and day" else earlier
+            within = wall - month_start(month_of(wall))
+            return np.minimum(month_start(months) + within, month_start(months + 1) - 1)
         return wall - (ticks - earlier)
 
     def describe(self) -> Any:
-        """The period, as the `period` parameter would give it."""
+        """The period, in the words of the `period` parameter where it has them."""
+        if self.kind == "set days":
+            return f"{self.step}/{len(self.opens)} month"
+        if self.cycle:
+            slot = Clock("wall" if self.kind == "open" else "month", int(self.unit)).describe()
+            name = slot[2:] if str(slot).startswith("1 ") else "period"
+            count = self.step // OPEN_PERIOD
+            return f"{count} open {name}{'s' * (count > 1)}"
         if self.kind in ("whole", "fraction"):
             return self.step * self.unit
         kind, step = self.kind, self.step
@@ -139,43 +184,25 @@ def _candidates(times: Times, gaps: Gaps) -> list[Clock]:
     if least >= 26 * DAY:
         # The same day of each month, or its end, is monthly even if the gaps happen to be equal.
         months = Clock("month", 1).ticks(times)
-        start, end = _month_start(months) // DAY, _month_start(months + 1) // DAY
+        start, end = month_start(months) // DAY, month_start(months + 1) // DAY
         day, length = days - start, end - start
         is_monthly = (day == np.minimum(day.max(), length - 1)).all()
         kinds = ["month", *kinds] if is_monthly else [*kinds, "month"]
     weeks, weekday = np.divmod(days + 3, 7)
-    if 22 * 3600 * SECOND < least < 2 * DAY and weekday.max() < 5 and np.ptp(weeks) > 0:
+    if 22 * HOUR < least < 2 * DAY and weekday.max() < 5 and np.ptp(weeks) > 0:
         kinds.insert(0, "business")
-    return [Clock(kind, 0) for kind in kinds]
+    clocks = [Clock(kind, 0) for kind in kinds]
+    if 5 * DAY <= least < 26 * DAY:
+        clocks += _set_days(times.wall)
+    return clocks
 
 
-def given_clock(period: Any, times: Times, gaps: Gaps) -> Clock:
-    if times.wall is None:
-        wanted = "a positive number, since the time is numeric"
-        period = as_number("period", period, wanted, lambda x: 0 < x < np.inf)
-        if period.is_integer() and (times.values == np.rint(times.values)).all():
-            return Clock("whole", int(period))
-        return Clock("fraction", FINE, float(times.values[0]), period / FINE)
-    kind, step = _parse(period)
-    if kind == "month" and len(gaps.counts) and gaps.of(times.wall).min() < 26 * DAY:
-        return Clock("month and day", step * LONG_MONTH)
-    return Clock(kind, step)
-
-
-def _parse(period: Any) -> tuple[str, int]:
-    if isinstance(period, timedelta | np.timedelta64):
-        step = int(np.timedelta64(period).astype("m8[us]").view(np.int64))
-        if step > 0:
-            return "absolute" if step % DAY else "wall", step
-    match = isinstance(period, str) and re.fullmatch(r"([1-9]\d{0,5})? ?([A-Za-z ]+)", period)
-    for names, (kind, size) in UNITS.items():
-        if match and match[2] in (*names, f"{names[0]}s"):
-            return kind, int(match[1] or 1) * size
-    units = ", ".join(names[0] for names in UNITS)
-    raise invalid(
-        "period", f'a timedelta, or text such as "2 weeks", with a unit of {units}', period
-    )
-
-
-def _month_start(months: Ticks) -> Ticks:
-    return months.view("M8[M]").astype(MICROSECONDS).view(np.int64)
+def _set_days(wall: Ticks) -> list[Clock]:
+    """Two to four days of the month, if most dates are on them."""
+    counts = np.bincount(day_of_month(wall), minlength=32)
+    commonest = np.argsort(-counts, kind="stable")
+    return [
+        Clock("set days", 0, opens=np.sort(days))
+        for days in (commonest[:2], commonest[:3], commonest[:4])
+        if counts[days].min() > 1 and counts[days].sum() > len(wall) / 2
+    ]

@@ -222,7 +222,8 @@ class LagFeaturizer(TableTransformer):
             return None
         timeline = Timeline(**self._timeline)
         continues = timeline.time is None and not self._starts_over(timeline, table, values)
-        return timeline.locate(table, continues)
+        groups, _ = timeline.read_groups(table)
+        return timeline.locate(table, groups, timeline.lengths if continues else None)
 
     def _starts_over(self, timeline: Timeline, table: Table, values: list[Floats]) -> bool:
         """In row order: whether the table begins with all the training rows."""

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._clock import OFF_GRID, Gaps, Ticks
+from ._calendar import OFF_GRID, Ticks
+from ._clock import Gaps
 from ._factor import Codes
 
 # A table with a place for every cell is used while it has at most this many for each row.

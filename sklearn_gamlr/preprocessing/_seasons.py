@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..linear._options import invalid, is_count
-from ._clock import DAY, Ticks
+from ._calendar import DAY, MICROSECONDS, Ticks, weekday_of
 from ._factor import Codes, Factor
-from ._times import MICROSECONDS
 
 # Each season's last level.
 SEASONS = {"quarter": 4, "month": 12, "week": 53, "day": 31, "weekday": 7, "hour": 23}
@@ -41,7 +40,7 @@ def season_factor(season: Any, wall: Any, periods: Ticks, codes: Codes) -> Facto
 
 def _calendar(season: str, wall: Ticks) -> Ticks:
     days, dates = wall // DAY, wall.view(MICROSECONDS)
-    weekday = (days + 3) % 7
+    weekday = weekday_of(wall)
     if season == "weekday":
         return weekday + 1
     if season == "hour":

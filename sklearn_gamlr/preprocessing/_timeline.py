@@ -1,17 +1,22 @@
 """What a LagFeaturizer learns of time and groups, by which it places any table's rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._clock import OFF_GRID, Clock, Ticks, given_clock, infer_clock
+from ._calendar import DAY, OFF_GRID, Ticks
+from ._clock import Clock, Gaps, infer_clock
+from ._closures import learn_closures
+from ._date_codes import at_hour, decoded, find_code, find_hour
 from ._factor import Codes, rank
 from ._levels import UNSEEN, LevelIndex, learn_levels, normalized
 from ._panel import Panel, Places, arrange, count_within
+from ._period import given_clock, index_clock
 from ._table import Table
-from ._times import Source, Times, describe_source, read_factor, read_times
+from ._times import Source, Times, describe_source, index_frequency, read_factor, read_times
 
 
 class Irregular(ValueError):
@@ -28,6 +33,10 @@ class Located(NamedTuple):
     ticks: Ticks
     wall: Ticks | None
 
+    def aligned(self, clock: Clock) -> Places:
+        """The places that lags count back from. They are only for looking up."""
+        return self.places._replace(ticks=clock.aligned(self.places.ticks))
+
 
 @dataclass
 class Timeline:
@@ -41,36 +50,80 @@ class Timeline:
     zone: str | None = None
     group_codes: dict[tuple[Any, ...], int] = field(default_factory=dict)
     lengths: Any = None  # in row order, each group's rows so far
+    code: str | None = None  # such as "YYYYMM", if dates are held as numbers
+    hour: tuple[int, int] | None = None  # as `find_hour` gives it
+    own_opens: Any = ()  # where series differ in their closures, each calendar's open slots
+    calendars: Any = ()  # and each group's calendar
 
     def learn(self, table: Table, period: Any) -> Located:
         groups, self.group_codes = self.read_groups(table)
         if self.time is None:
             self.lengths = np.bincount(groups[groups >= 0])
-        times = self._read_times(table, groups, continues=False)
+        times = self._read_times(table, groups, None)
+        if self.time is not None and times.wall is None and not isinstance(period, Real):
+            self.code = find_code(times.values, self._name(table))
+            times = decoded(times, self.code, self._name(table)) if self.code else times
         self.has_dates, self.zone = times.wall is not None, times.zone
         self._require_times(table, times.codes, "is missing", True)
         places = Places(groups, times.codes, np.arange(len(times.values)))
         panel, rows, shared = arrange(places)
         self._require_distinct(table, shared, True)
+        times = self._learn_clock(table, times, panel, period)
+        return self._place(table, groups, times, (panel.cells, rows))
 
+    def _learn_clock(self, table: Table, times: Times, panel: Panel, period: Any) -> Times:
+        """Return the times as that clock reads them."""
+        gaps = panel.gaps()
+        if len(gaps.counts):
+            self.hour = find_hour(times, gaps.of(times.values).min())
+        local = at_hour(times, *self.hour) if self.hour else times
+        clock: Clock | None
         if period is not None:
-            clock = given_clock(period, times, panel.gaps())
+            clock = given_clock(period, local, gaps)
         elif self.time is None:
             clock = Clock(*self.clock)
-        elif (inferred := infer_clock(times, panel.gaps())) is not None:
-            clock = inferred
-        else:
+        elif (clock := index_clock(index_frequency(table, self.time), local)) is None:
+            clock = self._with_closures(infer_clock(local, gaps), local, panel, gaps)
+        if clock is None:
             raise Irregular(
                 f"No period could be inferred from {self._name(table)}: its times are too few, or "
                 'not evenly spaced. Give period=, or set time="rows" to lag by row order.'
             )
         self.clock = tuple(clock)
-        return self._place(table, groups, times, (panel.cells, rows))
+        if clock.kind == "absolute" or (clock.kind == "open" and clock.unit < DAY):
+            self.hour, local = None, times
+        return local
 
-    def locate(self, table: Table, continues: bool) -> Located:
-        """In row order, `continues` says that the rows follow the training rows."""
-        groups, _ = self.read_groups(table)
-        times = self._read_times(table, groups, continues)
+    def _with_closures(
+        self, plain: Clock | None, times: Times, panel: Panel, gaps: Gaps
+    ) -> Clock | None:
+        """A clock with closures, if more rows then follow their predecessor by one period."""
+        if times.wall is None or not len(gaps.counts):
+            return plain
+        to_beat = gaps.counts.sum() // 2
+        if plain is not None:
+            to_beat = gaps.counts[gaps.of(plain.ticks(times)) == plain.step].sum()
+        if to_beat == gaps.counts.sum():
+            return plain
+        groups, codes = np.divmod(panel.cells, len(panel.ticks))
+        found = learn_closures(times, groups, codes, gaps.of(times.wall).min())
+        if found is None:
+            return plain
+        trial = replace(self, clock=tuple(found.clock))
+        if len(found.own_opens) > 1:
+            trial.own_opens, trial.calendars = found.own_opens, found.calendars
+        read, ticks = trial._ticks(groups, times._replace(codes=codes))
+        is_next = (np.diff(ticks[read.codes]) == found.clock.step) & (np.diff(groups) == 0)
+        if np.count_nonzero(is_next) <= to_beat:
+            return plain
+        self.own_opens, self.calendars = trial.own_opens, trial.calendars
+        return found.clock
+
+    def locate(self, table: Table, groups: Codes, firsts: Codes | None) -> Located:
+        """In row order, `firsts` has the period at which each known group's rows begin."""
+        times = self._read_times(table, groups, firsts)
+        times = decoded(times, self.code, self._name(table)) if self.code else times
+        times = at_hour(times, *self.hour) if self.hour else times
         self._require_times(table, times.codes, "is missing", self.is_strict)
         now = times.wall is not None, times.zone is not None
         if len(times.values) and now != (before := (self.has_dates, self.zone is not None)):
@@ -106,21 +159,60 @@ class Timeline:
                 found[place] = new.setdefault(normalized(key), len(known) + len(new))
         return np.array([*found, -1])[codes], new
 
-    def _read_times(self, table: Table, groups: Codes, continues: bool) -> Times:
+    def _read_times(self, table: Table, groups: Codes, firsts: Codes | None) -> Times:
         if self.time is not None:
             return read_times(table, self.time, self.zone)
         counts = count_within(groups)
-        if continues:
-            is_known = (groups >= 0) & (groups < len(self.lengths))
-            counts[is_known] += self.lengths[groups[is_known]]
+        if firsts is not None:
+            is_known = (groups >= 0) & (groups < len(firsts))
+            counts[is_known] += firsts[groups[is_known]]
         return Times(*rank(counts), None)
+
+    def _clocks(self) -> list[Clock]:
+        shared = Clock(*self.clock)
+        return [shared._replace(opens=each) for each in self.own_opens] or [shared]
+
+    def _calendars(self, groups: Codes) -> Codes:
+        """Each row's entry in `_clocks`. A new series has the closures that all share."""
+        return np.append(self.calendars, 0).astype(np.intp)[np.minimum(groups, len(self.calendars))]
+
+    def _ticks(self, groups: Codes, times: Times) -> tuple[Times, Ticks]:
+        """The times, repeated for each calendar that has them, and the tick of each."""
+        clocks = self._clocks()
+        if len(clocks) == 1 or times.wall is None:
+            return times, clocks[0].ticks(times)
+        codes, pairs = rank(self._calendars(groups) * len(times.values) + times.codes)
+        calendars, places = np.divmod(pairs, len(times.values))
+        parts = np.split(times.wall[places], calendars.searchsorted(range(1, len(clocks))))
+        ticks = [
+            clock.ticks(times._replace(wall=part))
+            for clock, part in zip(clocks, parts, strict=True)
+        ]
+        return Times(codes, times.values[places], times.wall[places]), np.concatenate(ticks)
+
+    def with_earlier(self, located: Located, later: Codes, ticks: Ticks) -> Located:
+        """Add rows at some ticks, each in the group of a `later` row."""
+        groups, wall = located.places.groups[later], located.wall
+        if wall is not None:
+            codes, calendars, clocks = located.codes[later], self._calendars(groups), self._clocks()
+            earlier = np.empty(len(later), np.int64)
+            for calendar in np.unique(calendars):
+                own = calendars == calendar
+                known = wall[codes[own]], located.ticks[codes[own]]
+                earlier[own] = clocks[calendar].wall_before(*known, ticks[own])
+            wall = np.append(wall, earlier)
+        codes = np.append(located.codes, len(located.ticks) + np.arange(len(later)))
+        ticks = np.append(located.ticks, ticks)
+        places = Places.of(np.append(located.places.groups, groups), codes, ticks)
+        return Located(places, *arrange(places)[:2], codes, ticks, wall)
 
     def _place(
         self, table: Table, groups: Codes, times: Times, arranged: tuple[Ticks, Codes] | None = None
     ) -> Located:
-        ticks = Clock(*self.clock).ticks(times)
+        given = times.codes
+        times, ticks = self._ticks(groups, times)
         places = Places.of(groups, times.codes, ticks)
-        if arranged is not None and places.ranks is times.codes:
+        if arranged is not None and places.ranks is given:
             panel, rows = Panel(arranged[0], ticks), arranged[1]
         else:
             problem = f"is not on the grid of its period, {Clock(*self.clock).describe()},"

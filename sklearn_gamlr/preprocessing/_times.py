@@ -1,7 +1,9 @@
 """Find a table's time, and read it as numbers."""
 
+import re
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -9,19 +11,19 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._inputs import densify
+from ._calendar import MICROSECONDS, SECOND
 from ._factor import Codes, Factor, rank
 from ._table import ArrayTable, FrameTable, PandasTable, Table
 
 # Where a time or a group is: a column's position, or ("index", level) in a pandas frame.
 Source = int | tuple[str, int]
-MICROSECONDS = "M8[us]"
 
 
 class Times(NamedTuple):
     codes: Codes  # each row's place among `values`, or -1 if missing
     values: NDArray[Any]  # distinct and sorted: numbers, or microseconds in UTC
     wall: NDArray[np.int64] | None  # for dates, the same moments on the local clock
-    zone: str | None = None
+    zone: str | None = None  # empty if it has no name
 
 
 def means_rows(table: Table, time: Any) -> bool:
@@ -65,6 +67,14 @@ def find_time(table: Table, time: Any) -> Source:
 
 def describe_source(table: Table, source: Source) -> str:
     return table.describe(source) if isinstance(source, int) else "X's index"
+
+
+def index_frequency(table: Table, source: Source | None) -> Any:
+    """The `freq` of the pandas index that holds the time, if there is one."""
+    if not isinstance(source, tuple):
+        return None
+    index = table.X.index
+    return getattr(index.levels[source[1]] if index.nlevels > 1 else index, "freq", None)
 
 
 def read_factor(table: Table, source: Source) -> Factor:
@@ -141,8 +151,33 @@ def _read_pandas(column: Any, zone: str | None) -> Times:
     values = moments.as_unit("us").asi8
     if moments.tz is None:
         return Times(codes, values, values)
-    local = moments.tz_convert(zone) if zone and zone != str(moments.tz) else moments
-    return Times(codes, values, local.tz_localize(None).as_unit("us").asi8, zone or str(moments.tz))
+    own_zone = _zone_name(moments.tz)
+    if (offset := _fixed_offset(zone)) is not None:
+        return Times(codes, values, values + offset, zone)
+    is_own = not zone or zone in (own_zone, str(moments.tz))
+    local = moments if is_own else moments.tz_convert(zone)
+    return Times(codes, values, local.tz_localize(None).as_unit("us").asi8, zone or own_zone)
+
+
+def _zone_name(zone: Any) -> str:
+    """A name that other libraries know too, or else an empty one."""
+    if (offset := zone.utcoffset(None)) is not None:
+        minutes = round(offset.total_seconds() / 60)
+        hours, rest = divmod(abs(minutes), 60)
+        return f"{'-' if minutes < 0 else '+'}{hours:02}:{rest:02}" if minutes else "UTC"
+    # dateutil names a zone by its file, as in tzfile('/usr/share/zoneinfo/Europe/Paris').
+    name = re.sub(r"^tzfile\('(.*zoneinfo/)?|'\)$", "", str(zone))
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        return ""
+
+
+def _fixed_offset(zone: str | None) -> int | None:
+    match = re.fullmatch(r"(?:UTC)?([+-])(\d\d):(\d\d)", zone or "")
+    if match is None:
+        return None
+    return int(f"{match[1]}1") * (int(match[2]) * 60 + int(match[3])) * 60 * SECOND
 
 
 def _read_series(series: Any, zone: str | None) -> Times:
@@ -152,6 +187,8 @@ def _read_series(series: Any, zone: str | None) -> Times:
     values, own_zone = values.astype(MICROSECONDS).view(np.int64), series.dtype.time_zone
     if own_zone is None:
         return Times(codes, values, values)
+    if (offset := _fixed_offset(zone)) is not None:
+        return Times(codes, values, values + offset, zone)
     rows = np.zeros(len(values) + 1, np.intp)
     rows[codes] = np.arange(len(codes))
     local = series[rows[:-1]]
