@@ -89,6 +89,10 @@ class Clock(NamedTuple):
     def _since_origin(self, wall: Ticks) -> Ticks:
         return (month_of(wall) if self.kind == "open month" else wall) - int(self.origin)
 
+    def counts_closed_slots(self, length: int) -> bool:
+        """Whether a cycle of this length is a whole day, week or year, with its closures."""
+        return self.cycle > 0 and length in (self.cycle, self.cycle / 7)
+
     def aligned(self, ticks: Ticks) -> Ticks:
         """The ticks that lags count back from. For a closed time, that is the next open one."""
         return ticks + -ticks % OPEN_PERIOD if self.cycle else ticks
@@ -101,7 +105,8 @@ class Clock(NamedTuple):
         if self.kind == "set days":
             return set_day_dates(earlier, self.opens) * DAY + wall % DAY
         if self.cycle:
-            slots = self.openings().slots(earlier // OPEN_PERIOD)
+            aligned = self.aligned(earlier)
+            slots = self.openings().slots(aligned // OPEN_PERIOD) - (aligned - earlier)
             earlier = slots * int(self.unit) + int(self.origin)
             if self.kind == "open":
                 return earlier

@@ -1,30 +1,41 @@
 """Autoregression: fit on lags of y, and feed predictions back to forecast."""
 
-from typing import Any, Self
+from copy import copy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, RegressorMixin, clone, is_classifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
-from .._inputs import Floats, as_vector_with_gaps
+from .._inputs import Floats, as_vector, as_vector_with_gaps, require_non_negative
 from .._public import public
 from ..linear._metrics import deviance_r2_score
 from ..linear._nested import find_model, pipeline_names
-from ..linear._options import invalid
+from ..linear._options import as_number, invalid
 from ..linear._regressor import GammaLassoRegressor
 from ..linear._summary import Summary
 from ._base import TableEstimator
-from ._clock import Clock
 from ._factor import Codes
-from ._horizon import bridge
+from ._horizon import plan_horizon
 from ._imputer import NARefImputer
+from ._intervals import Errors
 from ._lags import LagFeaturizer, require_dense
-from ._panel import Panel
-from ._table import ArrayTable, Table, input_names, read_table
-from ._timeline import Located
+from ._link import has_log_link, log_shift, to_link
+from ._recursion import recurse
+from ._residuals import Fit, measure_errors
+from ._table import Table, read_table
+from ._target import choose_target, require_no_leak, with_target
+from ._timeline import Located, Timeline
+from ._training import look_back, training_rows
 
-Lagged = dict[tuple[int, int], Floats]
+
+class Forecast(NamedTuple):
+    values: Floats
+    steps: Codes  # how many periods each row is past a known y, or 0 if there is none
+    located: Located | None
 
 
 @public
@@ -38,7 +49,8 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
         ``target``, or else by y's own name, or "y". By default ``LagFeaturizer()``.
     estimator : regressor or Pipeline, default=None
         Fitted on the features. By default :class:`NARefImputer`, then
-        :class:`GammaLassoRegressor`.
+        :class:`GammaLassoRegressor`. If it has a log link, as a Poisson model does, the lags
+        of y are those of ``log(1 + y)``.
 
     Attributes
     ----------
@@ -58,22 +70,30 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
     [32.0, 64.0, 512.0]
     """
 
+    __metadata_request__fit = {"sample_weight": True}  # noqa: RUF012
+
     def __init__(self, featurizer: Any = None, estimator: Any = None) -> None:
         self.featurizer = featurizer
         self.estimator = estimator
 
-    def fit(self, X: Any, y: Any, **params: Any) -> Self:
-        """Fit on the rows that have y and all their lags.
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Fit on the rows that have y and its lags.
+
+        If gaps would cost 5% of the rows or more, a lag in a short gap is estimated from the
+        rest of its row's past.
 
         Parameters
         ----------
         X : data frame or array-like of shape (n_samples, n_features)
-            The time, any groups, and any other predictors. A column with the target's name
-            is replaced by y.
+            The time, any groups, and any other predictors. The target's column, or else one
+            that holds y, is replaced by y.
         y : array-like of shape (n_samples,)
             The series. It may have gaps.
+        sample_weight : array-like of shape (n_samples,), default=None
+            For the estimator, or a Pipeline's last step. A row of weight 0 still serves as a lag.
         **params : dict
-            Passed to the estimator's ``fit``. Those with a value for each row lose the same rows.
+            Passed or routed to the estimator's ``fit``. Those with a value for each row lose
+            the same rows.
 
         Returns
         -------
@@ -83,39 +103,83 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
             raise invalid("featurizer", "None or a LagFeaturizer", self.featurizer)
         if self.estimator is not None and is_classifier(self.estimator):
             raise invalid("estimator", "None or a regressor", self.estimator)
-        given = require_dense(read_table(X))
-        featurizer = LagFeaturizer() if self.featurizer is None else clone(self.featurizer)
-        featurizer.set_params(target=_target(given, featurizer.target, getattr(y, "name", None)))
-        y = as_vector_with_gaps(y, given.n_rows, "y")
-        table = _with_target(given, featurizer.target, y)
-        located = featurizer._fit(table)
-        lagged, exists = featurizer._lag(table, located, None)
+        given, y_name = require_dense(read_table(X)), getattr(y, "name", None)
+        y, estimator = as_vector_with_gaps(y, given.n_rows, "y"), clone(self._estimator())
+        if sample_weight is not None:
+            sample_weight = as_vector(sample_weight, len(y), "sample_weight")
+            require_non_negative(sample_weight, "sample_weight")
+        shift = log_shift(y) if has_log_link(estimator) else None
 
-        is_usable = ~np.isnan(y)
-        for (j, k), values in lagged.items() if located else ():
-            is_usable &= ~np.isnan(values) if j == featurizer._target else exists[k]
-        (rows,) = is_usable.nonzero()
-        if not len(rows):
-            raise ValueError(
-                f"No row has y and all its lags, at a period of {featurizer.period_}. Use fewer "
-                "lags, or check the time and the period."
-            )
-        features = read_table(featurizer._build(table, located, lagged)).select(rows).X
-        for name, value in params.items():
-            if np.ndim(value) and len(value) == len(y):
-                params[name] = np.asarray(value)[rows]
-        default = make_pipeline(NARefImputer(), GammaLassoRegressor())
-        estimator = default if self.estimator is None else clone(self.estimator)
-        self.estimator_, self.featurizer_ = estimator.fit(features, y[rows], **params), featurizer
+        featurizer = LagFeaturizer() if self.featurizer is None else clone(self.featurizer)
+        is_named = featurizer.target is not None
+        featurizer.set_params(target=choose_target(given, featurizer, y, y_name))
+        table = with_target(given, featurizer.target, _as_lags(y, shift))
+        located = featurizer._fit(table)
+        require_no_leak(given, featurizer, located, y, is_named)
+
+        training = training_rows(featurizer, table, located, ~np.isnan(y))
+        fit = Fit(training, y, sample_weight, self._route(sample_weight, params))
+        unseen = fit.held_out_predictions(estimator, located)
+        fit.apply(estimator)
+        errors = measure_errors(estimator, fit, unseen, featurizer, located, shift)
+        self.estimator_, self.featurizer_, self._shift = estimator, featurizer, shift
+        self._errors = None if errors is None else vars(errors)
         self._remember_columns(given)
         return self
 
-    def predict(self, X: Any) -> Floats:
-        """Forecast each row. A lag of y is its training value, or else its own forecast.
+    def _estimator(self) -> Any:
+        if self.estimator is not None:
+            return self.estimator
+        model = GammaLassoRegressor()
+        if get_config()["enable_metadata_routing"]:
+            model.set_fit_request(sample_weight=True)
+        return make_pipeline(NARefImputer(), model)
 
-        Periods that X skips are forecast on the way, with the other columns of the row that
-        needs them. Before a series starts, a lag is the series' training mean, or for a new
-        series the mean of all.
+    def _route(self, sample_weight: Floats | None, params: dict[str, Any]) -> dict[str, Any]:
+        """The arguments for the estimator's fit."""
+        if get_config()["enable_metadata_routing"]:
+            weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+            return dict(process_routing(self, "fit", **weights, **params).estimator.fit)
+        if sample_weight is None:
+            return params
+        prefix, last = "", self._estimator()
+        while isinstance(last, Pipeline):
+            prefix, last = f"{prefix}{last.steps[-1][0]}__", last.steps[-1][1]
+        return params | {f"{prefix}sample_weight": sample_weight}
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Get the routing of metadata, by which ``fit`` passes it to the estimator's."""
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(estimator=self._estimator(), method_mapping=mapping)
+
+    def update(self, X: Any, y: Any) -> Self:
+        """Add observations to the history, so that forecasts start from them. Nothing is refitted.
+
+        Parameters
+        ----------
+        X : data frame or array-like of shape (n_samples, n_features)
+            The same columns as in ``fit``. It may bring new series, fill gaps, or revise times
+            that are known.
+        y : array-like of shape (n_samples,)
+            The observed values. A missing one changes nothing.
+
+        Returns
+        -------
+        self : estimator
+        """
+        given = require_dense(self._read_new(X))
+        y = as_vector_with_gaps(y, given.n_rows, "y")
+        featurizer = copy(self.featurizer_)
+        featurizer._extend(self._with_target(given, _as_lags(y, self._shift)))
+        self.featurizer_ = featurizer
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Forecast each row. A lag of y is its value in the history, or else its own forecast.
+
+        Periods that X skips are forecast on the way, with the other columns of the next row.
+        Before a series starts, a lag is the series' mean, or for a new series the mean of all.
 
         Parameters
         ----------
@@ -126,18 +190,40 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
         -------
         forecasts : ndarray of shape (n_samples,)
         """
-        given, featurizer = require_dense(self._read_new(X)), self.featurizer_
-        table = given
-        if featurizer._target >= given.n_columns:
-            table = _with_target(given, featurizer.target, np.full(given.n_rows, np.nan))
-        table = featurizer._read_new(table)
-        values = featurizer._values(table)
-        located = featurizer._locate(table, values)
-        if located is None or featurizer._target not in featurizer.lags_:
-            lagged, exists = featurizer._lag(table, located, values)
-            self._fill_starts(lagged, exists, located)
-            return self._predict(featurizer._build(table, located, lagged))
-        return self._forecast(table, located, values)[: given.n_rows]
+        return self._forecast(X).values
+
+    def predict_interval(self, X: Any, level: float = 0.95) -> Floats:
+        """Bound each row's y, however far ahead it is.
+
+        Each series' recent one-step errors are carried forward through the lags. The other
+        columns of X are taken as known. With a log link the bounds are never negative, and for
+        counts they are whole.
+
+        Parameters
+        ----------
+        X : data frame or array-like of shape (n_samples, n_features)
+            As in ``predict``.
+        level : float, default=0.95
+            The probability that a row's y lies within its bounds.
+
+        Returns
+        -------
+        bounds : ndarray of shape (n_samples, 2)
+            The lower and the upper.
+        """
+        return self._bounds(self._forecast(X), level)
+
+    def _bounds(self, forecast: Forecast, level: float) -> Floats:
+        level = as_number("level", level, "a number between 0 and 1", lambda x: 0 < x < 1)
+        if self._errors is None:
+            raise ValueError(
+                "This model has no record of its errors, which intervals need. It was stored by "
+                "version 0.3, or its estimator could not predict its training rows. Fit it again."
+            )
+        groups = np.zeros(len(forecast.values), np.intp)
+        if forecast.located is not None:
+            groups = forecast.located.places.groups
+        return Errors(**self._errors).bounds(forecast.values, groups, forecast.steps, level)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Compute the forecasts' R2, which is by deviance if ``estimator_`` is a Poisson model."""
@@ -146,53 +232,51 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
             return super().score(X, y, sample_weight)
         return deviance_r2_score(y, self.predict(X), family="poisson", sample_weight=sample_weight)
 
-    def _forecast(self, table: Table, located: Located, values: list[Floats]) -> Floats:
-        featurizer, target = self.featurizer_, self.featurizer_._target
-        place, lags = list(featurizer.lags_).index(target), featurizer.lags_[target]
-        history, clock = (
-            Panel(featurizer._cells, featurizer._ticks),
-            Clock(*featurizer._timeline["clock"]),
-        )
-        located, rows = bridge(located, history, featurizer._history[place], lags, clock)
-        table, values = table.select(rows), [each[rows] for each in values]
-        values[place][:] = np.nan
-        lagged, exists = featurizer._lag(table, located, values)
-
-        # For each lag, the row whose forecast it is, or -1.
-        sources, panel_rows = {}, np.append(located.rows, -1)
-        for k in lags:
-            found = panel_rows[located.panel.find(located.places, k * clock.step)]
-            sources[k] = np.where(np.isnan(lagged[target, k]), found, -1)
-        self._fill_starts(lagged, exists, located)
-        features = read_table(featurizer._build(table, located, lagged))
-        places = {key: len(featurizer._kept) + at for at, key in enumerate(sorted(lagged))}
-
-        forecasts = np.full(table.n_rows, np.nan)
-        waits = np.any([each >= 0 for each in sources.values()], axis=0)
-        for rows in _batches(np.where(waits, located.places.ranks, -1)):
-            known = {
-                places[target, k]: np.where(
-                    each[rows] < 0, lagged[target, k][rows], forecasts[each[rows]]
-                )
-                for k, each in sources.items()
-            }
-            forecasts[rows] = self._predict(features.select(rows).replace(known))
-        return forecasts
-
-    def _fill_starts(self, lagged: Lagged, exists: dict[int, Any], located: Located | None) -> None:
-        """The estimator was fitted without rows that have no lags, so it must not meet one."""
+    def _with_target(self, given: Table, y: Floats | None) -> Table:
+        """Without y, a target that X holds is kept, since it may tell which rows these are."""
         featurizer = self.featurizer_
-        for (j, k), values in lagged.items() if located else ():
-            is_lacking = np.isnan(values) if j == featurizer._target else ~exists[k]
-            if located is not None and is_lacking.any():
-                history = featurizer._history[list(featurizer.lags_).index(j)][:-1]
-                owners = featurizer._cells // len(featurizer._ticks)
-                values[is_lacking] = _group_means(
-                    history, owners, located.places.groups[is_lacking]
-                )
+        if y is None and featurizer._target < given.n_columns:
+            return featurizer._read_new(given)
+        y = np.full(given.n_rows, np.nan) if y is None else y
+        return featurizer._read_new(with_target(given, featurizer.target, y))
 
-    def _predict(self, features: Any) -> Floats:
-        return np.ravel(self.estimator_.predict(features))
+    def _forecast(self, X: Any) -> Forecast:
+        table = self._with_target(require_dense(self._read_new(X)), None)
+        featurizer, n_rows = self.featurizer_, table.n_rows
+        target, terms = featurizer._target, featurizer._target_terms()
+        values = featurizer._values(table)
+        if terms:
+            values[target] = to_link(values[target], self._shift)
+        asked = featurizer._locate(table, values)
+        if asked is None or not terms:
+            forecasts = np.ravel(self.estimator_.predict(self._features(table, asked, values).X))
+            return Forecast(forecasts, np.ones(n_rows, np.intp), asked)
+
+        located, reach = asked, max(term.size for term in terms)
+        horizon = plan_horizon(asked, featurizer._record(), target, reach, featurizer._clock)
+        if len(horizon.stand_ins):
+            timeline = Timeline(**featurizer._timeline)
+            located = timeline.with_earlier(asked, horizon.stand_ins, horizon.skipped_ticks)
+            rows = np.append(np.arange(n_rows), horizon.stand_ins)
+            table, values = table.select(rows), {j: each[rows] for j, each in values.items()}
+        features = self._features(table, located, values)
+        forecasts = recurse(self.estimator_, features, terms, horizon, self._shift)
+        return Forecast(forecasts[:n_rows], horizon.steps[:n_rows], asked)
+
+    def _features(self, table: Table, located: Located | None, values: dict[int, Floats]) -> Table:
+        """Those that come from y are left at zero."""
+        featurizer = self.featurizer_
+        if located is None:
+            return read_table(featurizer._build(table, None, featurizer._lag(table, None, values)))
+        others = [term for term in featurizer._terms() if term.column != featurizer._target]
+        lagged, lacking = look_back(featurizer, located, values, others)
+        # The estimator was fitted without rows that have no lags, so it must not meet one.
+        for term, is_lacking in lacking.items():
+            if is_lacking.any():
+                groups = located.places.groups[is_lacking]
+                lagged[term][is_lacking] = featurizer._record().group_means(term.column, groups)
+        lagged |= dict.fromkeys(featurizer._target_terms(), np.zeros(table.n_rows))
+        return read_table(featurizer._build(table, located, lagged))
 
     def summary(self, *, max_rows: int | None = 40) -> Summary:
         """Summarize the gamma-lasso model that ``estimator_`` ends in, with the features' names."""
@@ -202,6 +286,11 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
         names = names if before is None else pipeline_names(before, names)
         return model.summary(names, max_rows=max_rows)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Version 0.3 lagged y on its own scale, and did not measure its errors.
+        missing = {"_shift": None, "_errors": None} if "estimator_" in state else {}
+        super().__setstate__(missing | state)
+
 
 def _is_poisson(estimator: Any) -> bool:
     try:
@@ -210,35 +299,7 @@ def _is_poisson(estimator: Any) -> bool:
         return False
 
 
-def _target(table: Table, target: Any, y_name: Any) -> Any:
-    """A column of X, or else the name or position of a new one."""
-    if isinstance(table, ArrayTable) and (target is None or isinstance(target, str)):
-        return table.n_columns
-    if target is not None:
-        return target
-    return y_name if isinstance(y_name, str) and y_name else "y"
-
-
-def _with_target(table: Table, target: Any, y: Floats) -> Table:
-    names = input_names(table.names, table.n_columns)
-    if target in names or not (isinstance(target, str) or target == table.n_columns):
-        position = names.index(target) if target in names else table.locate(target, "target")
-        return read_table(table.replace({position: y}))
-    kept = {name: j for j, name in enumerate(names)}
-    result = read_table(table.build(kept, {str(target): y}))
-    result.n_added = 1
-    return result
-
-
-def _batches(order: Codes) -> list[Codes]:
-    rows = order.argsort(kind="stable")
-    return np.split(rows, np.flatnonzero(np.diff(order[rows])) + 1)
-
-
-def _group_means(values: Floats, owners: Codes, groups: Codes) -> Floats:
-    """The mean of each of `groups`' values or, if it has none, of all."""
-    is_known, size = ~np.isnan(values), max(owners.max(), groups.max()) + 2
-    totals = np.bincount(owners[is_known], values[is_known], size)
-    counts = np.bincount(owners[is_known], minlength=size)
-    overall = totals.sum() / max(counts.sum(), 1)
-    return np.where(counts > 0, totals / np.maximum(counts, 1), overall)[groups]
+def _as_lags(y: Floats, shift: float | None) -> Floats:
+    if shift is not None:
+        require_non_negative(np.nan_to_num(y), "With a log link, y")
+    return to_link(y, shift)

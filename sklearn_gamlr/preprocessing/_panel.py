@@ -56,6 +56,11 @@ class Panel:
         found[order] = _search(self.cells, cells[order])
         return found
 
+    def places(self, ticks: Ticks) -> Places:
+        """The cells, ranked among some `ticks` that include this panel's."""
+        groups, ranks = np.divmod(self.cells, len(self.ticks))
+        return Places(groups, ticks.searchsorted(self.ticks)[ranks], ticks)
+
     def gaps(self) -> Gaps:
         # Nearly all are between neighbouring times, and are kept as counts.
         size = len(self.ticks)

@@ -13,7 +13,7 @@ from ._times import Times
 
 # pandas' offsets, by the start of their code. Some begin with others, and so come first.
 MONTHS = {"BQ": 3, "BY": 12, "BM": 1, "CBM": 1, "WOM": 1, "LWOM": 1, "M": 1, "Q": 3, "Y": 12}
-CALENDARS = ("B", "C", "bh", "cbh", "SME", "SMS")
+CALENDARS = ("BusinessDay", "BusinessHour", "SemiMonthBegin", "SemiMonthEnd")
 
 
 def given_clock(period: Any, times: Times, gaps: Gaps) -> Clock:
@@ -38,7 +38,7 @@ def given_clock(period: Any, times: Times, gaps: Gaps) -> Clock:
 
 def index_clock(offset: Any, times: Times) -> Clock | None:
     """The clock of an index's `freq`, if that may say more than its times do."""
-    if offset is None or times.wall is None or offset.rule_code.split("-")[0] not in CALENDARS:
+    if times.wall is None or not type(offset).__name__.endswith(CALENDARS):
         return None
     return _offset_clock(offset if offset.n > 0 else -offset, int(times.wall[0]))
 

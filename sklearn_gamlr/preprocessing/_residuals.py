@@ -1,0 +1,126 @@
+"""Fit a Forecaster's regressor, and find the one-step errors that new rows would show."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from .._inputs import Floats
+from ._factor import Codes
+from ._intervals import Errors, learn_errors
+from ._lags import LagFeaturizer
+from ._link import average_slopes, exact_slopes, final_step, is_flexible
+from ._recursion import lag_weights
+from ._timeline import Located
+from ._training import Training
+
+# A flexible model's errors are measured on this share of the rows, the latest, if they number
+# at least the second.
+HELD_OUT, FEWEST_HELD_OUT = 0.25, 8
+# A model's slopes are averaged over about this many rows.
+SLOPE_ROWS = 500
+
+
+class Fit(NamedTuple):
+    """All but `training` have an entry for each row of X."""
+
+    training: Training
+    y: Floats
+    weight: Floats | None
+    params: dict[str, Any]
+
+    def apply(self, estimator: Any, some: Codes | None = None) -> Any:
+        """Fit on the training rows, or on `some` of them."""
+        features, rows, _ = self.training
+        if some is not None:
+            features, rows = features.select(some), rows[some]
+        params = {
+            name: np.asarray(value)[rows] if np.shape(value)[:1] == self.y.shape else value
+            for name, value in self.params.items()
+        }
+        return estimator.fit(features.X, self.y[rows], **params)
+
+    def held_out_predictions(self, estimator: Any, located: Located | None) -> Floats | None:
+        """For the latest training rows, by a fit on the others, and NaN for those.
+
+        A forest or a nearest-neighbour model fits its own rows far better than new ones.
+        """
+        if located is None or not is_flexible(estimator):
+            return None
+        ranks = located.places.ranks[self.training.rows]
+        is_late = ranks > np.quantile(ranks, 1 - HELD_OUT)
+        if np.count_nonzero(is_late) < FEWEST_HELD_OUT:
+            return None
+        predictions, late = np.full(len(ranks), np.nan), is_late.nonzero()[0]
+        try:
+            earlier = self.apply(clone(estimator), np.flatnonzero(~is_late))
+            predictions[late] = np.ravel(earlier.predict(self.training.features.select(late).X))
+        except (ValueError, IndexError):  # The earlier rows may lack a level, or be too few.
+            return None
+        return predictions
+
+
+def measure_errors(
+    estimator: Any,
+    fit: Fit,
+    unseen: Floats | None,
+    featurizer: LagFeaturizer,
+    located: Located | None,
+    shift: float | None,
+) -> Errors | None:
+    """`unseen` are the held-out predictions, if there are any."""
+    features, rows, is_one_step = fit.training
+    fitted, optimism = unseen, 1.0
+    if fitted is None:
+        try:
+            fitted = np.ravel(estimator.predict(features.X))
+        except ValueError:  # It needs an offset, say.
+            return None
+        df = min(_degrees_of_freedom(estimator), len(rows) - 1)
+        optimism = (len(rows) + df) / (len(rows) - df)
+
+    order, groups = np.arange(len(rows)), np.zeros(len(rows), np.intp)
+    if located is not None and len(rows) and located.places.groups[rows].min() >= 0:
+        groups = located.places.groups[rows]
+        cells = groups * len(located.places.ticks) + located.places.ranks[rows]
+        order = cells.argsort(kind="stable")
+    weight = np.ones(len(rows)) if fit.weight is None else fit.weight[rows] / fit.weight.max()
+    is_used = np.isfinite(fitted) & (weight > 0)
+    is_used = is_used & is_one_step if (is_used & is_one_step).any() else is_used
+    order = order[is_used[order]]
+    if not len(order):
+        return None
+
+    terms = featurizer._target_terms() if located is not None else {}
+    errors = learn_errors(
+        fit.y[rows[order]],
+        fitted[order],
+        groups[order],
+        weight[order],
+        shift=shift,
+        optimism=optimism,
+        has_trend=bool(featurizer.trend),
+    )
+    slopes = exact_slopes(estimator, list(terms.values()))
+    if slopes is None:
+        # By time, not by position, so that the rows' order does not matter.
+        ranks = rows[order] if located is None else located.places.ranks[rows[order]]
+        some = order[ranks >= np.sort(ranks)[-min(SLOPE_ROWS, len(ranks))]]
+        steps = np.maximum(np.sqrt(errors.variance[groups[some]]), 1e-6)
+        try:
+            slopes = average_slopes(estimator, features.select(some), list(terms.values()), steps)
+        except ValueError:  # It takes the lags as levels, say.
+            slopes = np.zeros(len(terms))
+        weights = lag_weights(list(terms), slopes)
+        # An average slope above 1 would make errors grow faster than such a model's forecasts.
+        errors.weights = weights / max(weights.sum(), 1)
+    else:
+        errors.weights = lag_weights(list(terms), slopes)
+    return errors
+
+
+def _degrees_of_freedom(estimator: Any) -> float:
+    model = final_step(estimator)
+    if hasattr(model, "path_"):
+        return float(model.path_.df[model.best_index_])
+    return 1.0 + np.count_nonzero(getattr(model, "coef_", ()))
