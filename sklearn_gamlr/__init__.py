@@ -12,7 +12,7 @@ from .linear import (
     deviance_r2_score,
     gamma_lasso_path,
 )
-from .plotting import CriterionDisplay, CVDisplay, PathDisplay
+from .plotting import CriterionDisplay, CVDisplay, ForecastDisplay, PathDisplay
 from .preprocessing import Forecaster, LagFeaturizer, NARefImputer, PanelTimeSeriesSplit
 from .spatial import LocalGPRegressor, LocalGPResidualizer
 
@@ -24,6 +24,7 @@ __all__ = [
     "CVDisplay",
     "CriterionDisplay",
     "DoubleML",
+    "ForecastDisplay",
     "Forecaster",
     "GammaLassoCV",
     "GammaLassoClassifier",

@@ -1,15 +1,21 @@
 """Forecaster, against a regression and a recursion written out by hand."""
 
 import pickle
+from copy import copy
 
 import numpy as np
 import pandas as pd
 import pytest
 from frames import each_kind
-from numpy.testing import assert_allclose
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from numpy.testing import assert_allclose, assert_array_equal
+from pandas.tseries.holiday import USFederalHolidayCalendar
+from scipy.signal import lfilter
+from sklearn import config_context
+from sklearn.exceptions import UnsetMetadataPassedError
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from sklearn_gamlr import (
     Forecaster,
@@ -30,6 +36,10 @@ def make_panel(n_times=60, freq="MS"):
         frames.append(pd.DataFrame({"shop": shop, "date": date, "price": price, "units": y}))
     X = pd.concat(frames, ignore_index=True).sample(frac=1, random_state=0)
     return X.drop(columns="units"), X["units"]
+
+
+def days(n):
+    return pd.DataFrame({"t": pd.date_range("2020", periods=n)})
 
 
 def least_squares(**params):
@@ -152,6 +162,212 @@ def test_grid_search(gap):
     search = GridSearchCV(model, {"featurizer__lags": [0, 2]}, cv=cv, error_score="raise").fit(X, y)
     assert search.best_params_ == {"featurizer__lags": 2}
     assert search.best_score_ > 0.99
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_the_recursion_on_arrays_equals_one_through_the_estimator(family):
+    X, y = make_panel()
+    is_old, is_kept = X["date"] < "2024-01-01", X["date"].dt.month != X["date"].dt.year - 2013
+    X["price"] = X["price"].mask(X.index % 17 == 0)
+    featurizer = LagFeaturizer(group="shop", lags=[1, 3], rolling=4, trend=True, seasons="quarter")
+    steps = [NARefImputer(), GammaLassoRegressor(family=family)]
+    linear, general = (
+        Forecaster(featurizer, make_pipeline(*each)).fit(
+            X[is_old & is_kept], y[is_old & is_kept] + 9
+        )
+        for each in (steps, [FunctionTransformer(), *steps])
+    )
+    assert_allclose(linear.predict(X[is_kept]), general.predict(X[is_kept]))
+    assert_allclose(linear.predict_interval(X), general.predict_interval(X))
+
+
+def test_rolling_means_take_in_the_forecasts():
+    X, y = days(80), pd.Series(np.random.default_rng(0).normal(size=80).cumsum())
+    model = Forecaster(LagFeaturizer(rolling=5), LinearRegression()).fit(X[:60], y[:60])
+    features = np.column_stack([y.shift(), y.shift().rolling(5).mean()])
+    regression, values = LinearRegression().fit(features[5:60], y[5:60]), y[:60].tolist()
+    for _ in range(20):
+        values.append(regression.predict([[values[-1], np.mean(values[-5:])]])[0])
+    assert_allclose(model.predict(X[60:]), values[60:])
+
+
+@pytest.mark.parametrize("params", [{"lags": 20}, {"lags": [1, 5], "rolling": 20}])
+def test_holidays_do_not_cost_most_rows(params):
+    holidays = USFederalHolidayCalendar().holidays("2019", "2022")
+    X = pd.DataFrame({"t": pd.bdate_range("2019", "2022", freq="C", holidays=holidays).to_numpy()})
+    y, order = np.random.default_rng(0).normal(size=len(X)).cumsum(), np.arange(len(X))[::-1]
+    model = Forecaster(LagFeaturizer(**params)).fit(X, y)
+    assert model.summary().facts["n"] > 0.95 * len(X)
+    reversed_ = Forecaster(LagFeaturizer(**params)).fit(X.iloc[order], y[order])
+    assert_allclose(reversed_.predict_interval(X), model.predict_interval(X))
+
+
+@pytest.mark.parametrize("slopes", [[0.9], [-0.7], [1.2, -0.5], [0.3, 0, 0, 0.5], [1, 0, 0]])
+@pytest.mark.parametrize("is_masked", [False, True])
+def test_filled_gaps_do_not_bias_the_coefficients(slopes, is_masked):
+    rng, n = np.random.default_rng(0), 30_000
+    x, is_kept = lfilter([1], [1, -0.5], rng.normal(size=n)), rng.random(n) > 0.15
+    y = lfilter([1], [1, *-np.array(slopes)], rng.normal(size=n) + lfilter([1, -0.5], [1], x))
+    X = days(n).assign(x=x)
+    X, y = (X, np.where(is_kept, y, np.nan)) if is_masked else (X[is_kept], y[is_kept])
+    model = least_squares().set_params(featurizer=LagFeaturizer(lags={"y": len(slopes), "x": 1}))
+    assert_allclose(model.fit(X, y).estimator_[-1].coef_, [1, -0.5, *slopes], atol=0.03)
+    assert model.summary().facts["n"] > 0.99 * is_kept.sum()
+
+
+def test_a_long_gap_is_not_filled():
+    X, y = days(200), np.random.default_rng(0).normal(size=200)
+    is_kept = (X.index < 80) | (X.index >= 120)
+    model = Forecaster(LagFeaturizer(lags=10)).fit(X[is_kept], y[is_kept])
+    assert model.summary().facts["n"] == 160 - 2 * 10
+
+
+@pytest.mark.parametrize(
+    ("level", "lags", "estimator"),
+    [
+        (3, 1, GammaLassoRegressor(family="poisson")),
+        (3, 1, make_pipeline(NARefImputer(), PoissonRegressor(alpha=0))),
+        (-1, 7, GammaLassoRegressor(family="poisson")),
+    ],
+)
+def test_count_forecasts_stay_bounded(level, lags, estimator):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        y = rng.poisson(np.exp(level + lfilter([1], [1, -0.9], rng.normal(0, 0.4, 300))))
+        end = 201 + y[200:].argmax()  # The forecast starts from a peak.
+        model = Forecaster(LagFeaturizer(lags=lags), estimator).fit(days(end), y[:end])
+        assert model.predict(days(end + 200)[end:]).max() < 2 * y.max()
+
+
+def test_a_log_link_takes_lags_on_the_log_scale():
+    y = np.random.default_rng(0).poisson(20 + 15 * np.sin(np.arange(200) / 5))
+    model = Forecaster(estimator=GammaLassoRegressor(family="poisson", alpha=0)).fit(days(200), y)
+    lags = np.log1p(y)[:, np.newaxis]
+    expected = PoissonRegressor(alpha=0, tol=1e-10).fit(lags[:-1], y[1:]).predict(lags)
+    assert_allclose(model.predict(days(201))[1:], expected, rtol=1e-4)
+    with pytest.raises(ValueError, match="y cannot be negative, but row 1"):
+        model.update(days(2), [1, -1])
+
+
+def noise_in_X():
+    return days(200).assign(sales=np.random.default_rng(0).normal(5, 1, 200))
+
+
+@each_kind
+@pytest.mark.parametrize("held_as", [np.asarray, np.float32, lambda y: y.rename("units")])
+def test_y_in_X_under_another_name_is_the_target(kind, held_as):
+    X = noise_in_X()
+    model = Forecaster(LagFeaturizer(lags=2)).fit(kind(X[:150]), held_as(X["sales"][:150]))
+    expected = Forecaster(LagFeaturizer(lags=2)).fit(X[["t"]][:150], X["sales"][:150])
+    assert_allclose(model.predict(kind(X[150:])), expected.predict(X[["t"]][150:]), rtol=1e-6)
+    assert model.featurizer_.get_feature_names_out().tolist() == ["sales_lag1", "sales_lag2"]
+
+
+def test_y_in_an_array_and_a_log_that_keeps_its_name():
+    X, y = noise_in_X(), noise_in_X()["sales"]
+    array = np.column_stack([range(200), y])
+    assert Forecaster().fit(array[:150], y[:150]).score(array[150:], y[150:]) < 0.3
+    assert Forecaster().fit(X[:150], np.log(y[:150])).score(X[150:], np.log(y[150:])) < 0.3
+
+
+def test_what_may_be_a_leak_is_refused():
+    X, y = noise_in_X(), noise_in_X()["sales"].to_numpy()
+    with pytest.raises(ValueError, match="'sales' fixes y exactly"):
+        Forecaster().fit(X, np.log(y))
+    with pytest.raises(ValueError, match="'again' is a copy of y"):
+        Forecaster().fit(X.assign(again=y), y)
+    with pytest.raises(ValueError, match="'sales' is a copy of y"):
+        Forecaster(LagFeaturizer(lags={"y": 2})).fit(X, y)
+    inherited = 5 * X["sales"] + np.random.default_rng(1).normal(size=200)
+    with pytest.raises(ValueError, match="'sales' has y's name, but other values"):
+        Forecaster().fit(X, inherited)
+    for kept in (inherited, np.log(y)):
+        assert Forecaster(LagFeaturizer(target="y")).fit(X, kept).score(X, kept) > 0.9
+    growing = X.assign(sales=np.sqrt(np.arange(200)))
+    assert "sales" in Forecaster().fit(growing, np.arange(200)).featurizer_.get_feature_names_out()
+
+
+@pytest.mark.parametrize("column", ["price", "text"])
+def test_row_order_knows_training_rows_by_columns_that_are_not_lagged(column):
+    X, y = make_panel()
+    X = X.sort_values("date").assign(text=lambda X: (X["price"] > 0.5).map(str))
+    X, y = X[["date", "shop", column]], y[X.index]
+    dated = least_squares(lags={"units": 2}).fit(X[:150], y[:150])
+    rows = X.drop(columns="date")
+    counted = least_squares(lags={"units": 2}, time="rows").fit(rows[:150], y[:150])
+    stretches = [slice(30), slice(60, 90), slice(120, None)] if column == "price" else []
+    for part in [slice(150), slice(150, None), slice(None), *stretches]:
+        assert_allclose(counted.predict(rows[part]), dated.predict(X[part]))
+    carried = X[147:150].assign(date=X["date"].iloc[150])
+    assert_allclose(counted.predict(carried.drop(columns="date")), dated.predict(carried))
+
+
+def test_row_order_with_a_constant_column_goes_on():
+    X, y = pd.DataFrame({"x": np.ones(20)}), 5 + 0.9 ** np.arange(40)
+    model = Forecaster(LagFeaturizer(time="rows"), GammaLassoRegressor(alpha=0)).fit(X, y[:20])
+    assert_allclose(model.predict(X), y[20:])
+
+
+@each_kind
+@pytest.mark.parametrize("time", ["date", "rows"])
+def test_update_gives_the_same_regression_newer_lags(kind, time):
+    X, y = make_panel()
+    X = X.sort_values("date")
+    X, y = X.drop(columns=["date"] if time == "rows" else []), y[X.index]
+    model = least_squares(time=time, lags=2, rolling=3, trend=True).fit(kind(X[:120]), y[:120])
+    before, coef = copy(model), model.estimator_[-1].coef_.copy()
+    stale = before.predict(kind(X[120:]))
+    features = model.featurizer_.transform(X.assign(units=y))
+    for start in (120, 123, 126):
+        rows = slice(start, start + 3)
+        assert_allclose(model.predict(kind(X[rows])), model.estimator_.predict(features[rows]))
+        assert model.update(kind(X[rows]), y[rows]) is model
+    assert_allclose(model.predict(kind(X[:129]))[9:], model.estimator_.predict(features[9:129]))
+    assert_array_equal(model.estimator_[-1].coef_, coef)
+    assert_array_equal(before.predict(kind(X[120:])), stale)
+
+
+def test_update_revises_backfills_and_adds_series():
+    X, y = make_panel()
+    is_first = (X["shop"] != "c") & X["date"].between("2021-01-01", "2023-01-01")
+    model = least_squares(lags=2, trend=True).fit(X[is_first], y[is_first])
+    expected = model.estimator_.predict(model.featurizer_.transform(X.assign(units=y)))
+    model.update(X[~is_first], -y[~is_first]).update(X, y.mask(is_first))
+    model, has_lags = pickle.loads(pickle.dumps(model)), X["date"] >= "2020-03-01"
+    assert_allclose(model.predict(X)[has_lags], expected[has_lags])
+
+
+def test_a_rejected_update_changes_nothing():
+    X, y = make_panel(freq="W")
+    model = least_squares().fit(X, y)
+    stored = pickle.dumps(model.featurizer_)
+    with pytest.raises(ValueError, match="not a whole number of periods"):
+        model.update(X.assign(date=X["date"] + pd.Timedelta(days=1)), y)
+    with pytest.raises(ValueError, match="is repeated"):
+        model.update(X.assign(shop="new"), y)
+    assert pickle.dumps(model.featurizer_) == stored
+
+
+def test_sample_weight_reaches_the_regressor_with_or_without_routing():
+    X, y = make_panel()
+    weight = pd.Series(np.random.default_rng(0).integers(0, 4, len(X)), X.index)
+    named = {"gammalassoregressor__sample_weight": weight}
+    default = Forecaster(LagFeaturizer(group="shop"))
+    expected = copy(default).fit(X, y, **named).predict(X)
+    assert not np.allclose(copy(default).fit(X, y).predict(X), expected)
+    assert_allclose(default.fit(X, y, sample_weight=weight).predict(X), expected)
+    with config_context(enable_metadata_routing=True):
+        search = GridSearchCV(
+            default.set_score_request(sample_weight=False), {}, cv=PanelTimeSeriesSplit(2)
+        )
+        assert_allclose(search.fit(X, y, sample_weight=weight).predict(X), expected)
+        aliased = GammaLassoRegressor().set_fit_request(sample_weight="importance")
+        model = Forecaster(default.featurizer, make_pipeline(NARefImputer(), aliased))
+        assert_allclose(model.fit(X, y, importance=weight).predict(X), expected)
+        with pytest.raises(UnsetMetadataPassedError):
+            least_squares().fit(X, y, sample_weight=weight)
+    with pytest.raises(ValueError, match="sample_weight should be a 1d array"):
+        default.fit(X, y, sample_weight=weight[1:])
 
 
 def test_refusals():

@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from frames import each_kind, to_pandas
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 
 from sklearn_gamlr import LagFeaturizer, NARefImputer, PanelTimeSeriesSplit
@@ -61,15 +61,42 @@ def test_no_value_changes_a_lag_at_or_before_its_time(seed):
     moment, changed = X["date"].iloc[0], X.copy()
     is_changed = (X["date"] == moment) | ((X["date"] > moment) & (rng.random(len(X)) < 0.5))
     changed.loc[is_changed, ["price", "units"]] = rng.choice([NAN, 99.0], 2)
-    featurizer, is_earlier = panel_featurizer(lags=3), X["date"] <= moment
-    expected = featurizer.fit_transform(X)[is_earlier].filter(like="lag")
+    featurizer, is_earlier = panel_featurizer(lags=3, rolling=4), X["date"] <= moment
+    expected = featurizer.fit_transform(X)[is_earlier].filter(regex="lag|mean")
     results = (
         featurizer.transform(changed),
         featurizer.fit_transform(changed),
         featurizer.transform(X),
     )
     for result in results:
-        pd.testing.assert_frame_equal(result[is_earlier].filter(like="lag"), expected)
+        pd.testing.assert_frame_equal(result[is_earlier].filter(regex="lag|mean"), expected)
+
+
+@each_kind
+def test_rolling_means_equal_the_means_of_merges(kind):
+    X = make_panel(n_times=60)
+    featurizer = panel_featurizer(rolling=[2, 7])
+    whole, is_new = to_pandas(featurizer.fit_transform(kind(X))), X["date"] > "2021-09-01"
+    later = to_pandas(featurizer.fit(kind(X[~is_new])).transform(kind(X[is_new])))
+    assert list(whole)[5:] == ["price_mean2", "price_mean7", "units_mean2", "units_mean7"]
+    for column, window in [("price", 2), ("price", 7), ("units", 2), ("units", 7)]:
+        expected = np.mean([merged(X, column, k + 1) for k in range(window)], axis=0)
+        name = f"{column}_mean{window}"
+        assert_allclose(whole[name].to_numpy(float, na_value=NAN), expected)
+        assert_allclose(later[name].to_numpy(float, na_value=NAN), expected[is_new])
+
+
+def test_windows_by_column_and_by_a_longer_period():
+    X = pd.DataFrame({"v": np.arange(40.0) ** 2, "w": 1.0}, index=dates("2021-01-01", "D"))
+    result = LagFeaturizer(lags=0, rolling={"v": 2}, period="week").fit_transform(X)
+    assert list(result) == ["v", "w", "v_mean2"]
+    assert_allclose(result["v_mean2"], (X["v"].shift(7) + X["v"].shift(14)) / 2)
+
+
+def test_a_window_is_untouched_by_the_size_of_other_series():
+    X = pd.DataFrame({"g": np.repeat([0, 1], 20), "v": np.repeat([1e20, 0.25], 20)})
+    result = LagFeaturizer(time="rows", group="g", rolling=5).fit_transform(X)
+    assert_array_equal(result["v_mean5"][20:], [NAN] * 5 + [0.25] * 15)
 
 
 def test_history_serves_new_rows_and_their_own_values_come_first():
@@ -272,6 +299,9 @@ SERIES = pd.DataFrame({"t": dates("2021-01-04", "B"), "v": np.arange(40.0)})
         ({"lags": [0]}, SERIES, "'lags' parameter"),
         ({"lags": {"v": -1}}, SERIES, "'lags' parameter"),
         ({"lags": 10**9}, SERIES, "'lags' parameter"),
+        ({"rolling": 0}, SERIES, "'rolling' parameter"),
+        ({"rolling": {"v": [2.5]}}, SERIES, "'rolling' parameter"),
+        ({"period": "fortnight"}, SERIES, "'period' parameter must be a timedelta"),
         ({"columns": "s"}, SERIES.assign(s="a"), "column 's' holds text"),
         ({"seasons": "spring"}, SERIES, "'seasons' parameter"),
         ({"seasons": "month", "time": "v"}, SERIES, "needs dates"),

@@ -17,9 +17,12 @@ from sklearn_gamlr import (
     AICcSelector,
     CriterionDisplay,
     CVDisplay,
+    ForecastDisplay,
+    Forecaster,
     GammaLassoClassifier,
     GammaLassoCV,
     GammaLassoRegressor,
+    LagFeaturizer,
     PathDisplay,
 )
 
@@ -107,3 +110,36 @@ def test_matplotlib_is_needed_only_to_draw():
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "pip install matplotlib" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.date_range("2020", periods=60, freq="MS").to_numpy(),
+        pd.bdate_range("2020", periods=60, freq="C", weekmask="1111110").to_numpy(),
+        1990 + np.arange(60) / 4,
+    ],
+)
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_forecast(times, family):
+    X = pd.DataFrame({"t": times.repeat(2), "shop": np.tile([7, 9], 60)})
+    y = pd.Series(np.random.default_rng(0).poisson(X["shop"]), name="$ of $^{sales")
+    model = Forecaster(LagFeaturizer(time="t", group="shop"), GammaLassoRegressor(family=family))
+    model.fit(X[:100], y[:100])
+    display = ForecastDisplay.from_estimator(
+        model, X[:99:-1], y[:99:-1], group=9, level=0.8, n_history=30
+    )
+    display.figure_.canvas.draw()
+    assert_array_equal(display.history_line_.get_xdata(), times[20:50])
+    assert_allclose(display.history_line_.get_ydata(), y[41:100:2], atol=1e-12)
+    assert_array_equal(display.line_.get_xdata(), times[50:])
+    assert_allclose(display.line_.get_ydata(), model.predict(X[101::2]))
+    assert_allclose(display.bounds, model.predict_interval(X[101::2], 0.8))
+    assert_array_equal(display.observed_line_.get_ydata(), y[101::2])
+    assert display.ax_.get_ylabel() == y.name
+    assert "80% interval" in texts(display.ax_.get_legend().get_texts())
+    ForecastDisplay.from_estimator(model, X[-1:]).figure_.canvas.draw()
+    with pytest.raises(ValueError, match="X has 2 series"):
+        ForecastDisplay.from_estimator(model, X)
+    with pytest.raises(ValueError, match="group=8 must name"):
+        ForecastDisplay.from_estimator(model, X, group=8)

@@ -65,6 +65,12 @@ def fitted_on_frames():
     timed = text.assign(day=pd.date_range("2020-03-01", periods=30, tz="Europe/Paris").repeat(2))
     monthly = X.set_index(pd.date_range("2020", periods=60, freq="MS"))
     lags = LagFeaturizer(group="shop", trend=True, seasons="weekday")
+    days = [
+        pd.bdate_range("2020", periods=30, freq="C", weekmask=each)
+        for each in ("1111110", "1010101")
+    ]
+    shops = X.assign(shop=np.tile([1, 2], 30), day=np.column_stack(days).ravel())
+    windows, counts = LagFeaturizer(group="shop", rolling=2), GammaLassoRegressor(family="poisson")
     return [
         (GammaLassoClassifier(free="a").fit(X, text["shop"]), "predict", [X]),
         (GammaLassoCV(gamma=[0, np.inf], scoring="r2").fit(X, y), "predict", [X]),
@@ -74,6 +80,11 @@ def fitted_on_frames():
         (clone(lags).fit(timed[:50]), "transform", [timed[50:]]),
         (Forecaster(lags).fit(timed[:50], y[:50]), "predict", [timed[50:]]),
         (Forecaster().fit(monthly[:50], y[:50]), "predict", [monthly[50:]]),
+        (
+            Forecaster(windows, counts).fit(shops[:50], y[:50] ** 2),
+            "predict_interval",
+            [shops[50:]],
+        ),
         (LocalGPResidualizer(method="alc").fit(X), "transform", [X]),
         (LocalGPRegressor(length_scale="per_coordinate").fit(X, y), "predict", [X]),
         (DoubleML(treatment="a").fit(X, y), "conf_int", []),
@@ -154,6 +165,14 @@ def test_version_0_1():
 def test_later_versions(version):
     for *call, expected in load(version):
         assert_allclose(outcome(*call), expected, atol=1e-9)
+
+
+def test_a_stored_forecaster_takes_updates_and_asks_for_a_refit_for_intervals():
+    model, _, (X,), predicted = next(each for each in load("0.3.0") if type(each[0]) is Forecaster)
+    assert clone(model.featurizer_).rolling is None
+    assert_allclose(model.update(X[:2], predicted[:2]).predict(X[2:]), predicted[2:])
+    with pytest.raises(ValueError, match="Fit it again"):
+        model.predict_interval(X)
 
 
 def test_a_stored_stream_goes_on():

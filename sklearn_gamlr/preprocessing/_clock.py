@@ -48,7 +48,7 @@ class Clock(NamedTuple):
     "absolute", "wall", "business": microseconds in UTC, locally, or locally without weekends.
     "month": calendar months. "month and day": the same, and microseconds within them.
     "set days": the days of each month that `opens` lists.
-    "open", "open month": `Openings` among slots of `unit` microseconds or months from `origin`.
+    "open", "open month", "open number": `Openings` among slots of `unit` from `origin`.
     """
 
     kind: str
@@ -61,6 +61,10 @@ class Clock(NamedTuple):
 
     def ticks(self, times: Times) -> Ticks:
         """For each distinct time, or OFF_GRID."""
+        if times.wall is None and self.cycle:
+            slots = Clock("whole", 1)._number_ticks(times.values - int(self.origin))
+            is_off = slots == OFF_GRID
+            return np.where(is_off, OFF_GRID, self.openings().ticks(np.where(is_off, 0, slots)))
         if times.wall is None:
             return self._number_ticks(times.values)
         if self.kind in ("absolute", "wall"):
@@ -86,6 +90,14 @@ class Clock(NamedTuple):
         """On a clock with closures, the slots since its origin, open or not."""
         return self._since_origin(wall) // int(self.unit)
 
+    def slots_at(self, ticks: Ticks) -> Ticks:
+        aligned = self.aligned(ticks)
+        return self.openings().slots(aligned // OPEN_PERIOD) - (aligned - ticks)
+
+    def numbers_at(self, ticks: Ticks) -> NDArray[Any]:
+        """The numeric times that have these ticks."""
+        return self.origin + self.unit * (self.slots_at(ticks) if self.cycle else ticks)
+
     def _since_origin(self, wall: Ticks) -> Ticks:
         return (month_of(wall) if self.kind == "open month" else wall) - int(self.origin)
 
@@ -105,9 +117,7 @@ class Clock(NamedTuple):
         if self.kind == "set days":
             return set_day_dates(earlier, self.opens) * DAY + wall % DAY
         if self.cycle:
-            aligned = self.aligned(earlier)
-            slots = self.openings().slots(aligned // OPEN_PERIOD) - (aligned - earlier)
-            earlier = slots * int(self.unit) + int(self.origin)
+            earlier = self.slots_at(earlier) * int(self.unit) + int(self.origin)
             if self.kind == "open":
                 return earlier
         if "month" in self.kind:
@@ -121,7 +131,8 @@ class Clock(NamedTuple):
         if self.kind == "set days":
             return f"{self.step}/{len(self.opens)} month"
         if self.cycle:
-            slot = Clock("wall" if self.kind == "open" else "month", int(self.unit)).describe()
+            kind = {"open": "wall", "open month": "month", "open number": "whole"}[self.kind]
+            slot = Clock(kind, int(self.unit)).describe()
             name = slot[2:] if str(slot).startswith("1 ") else "period"
             count = self.step // OPEN_PERIOD
             return f"{count} open {name}{'s' * (count > 1)}"

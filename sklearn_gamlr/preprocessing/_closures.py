@@ -1,13 +1,14 @@
 """Learn recurring closures, such as Sundays, nights or every August, from which times occur."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr
 
 from ._calendar import DAY, OPEN_PERIOD, SECOND, WEEK, Ticks, month_of, week_origin, weekday_of
-from ._clock import Clock
+from ._clock import Clock, Gaps
 from ._factor import Codes
 from ._times import Times
 
@@ -17,21 +18,40 @@ Mask = NDArray[np.bool_]
 RARELY = 0.25
 # Times that are missing at random pass for a closure with about this probability.
 FALSE_ALARM = 0.005
+# Whole numbers are tried as days of a week, months of a year, and hours of a day or a week.
+NUMERIC_CYCLES = 7, 12, 24, 168
 # Series get their own closures while they have at most this many slots of a cycle between them.
 MOST_SLOTS = 2**24
 
 
 class Closures(NamedTuple):
     clock: Clock  # with the closures that all series share
-    own_opens: list[Ticks]  # the open slots of each calendar, the shared one first
-    calendars: Codes  # each group's entry in `own_opens`
+    own_opens: Any  # if series differ, the open slots of each calendar, the shared one first
+    calendars: Any  # and each group's entry in `own_opens`
 
 
-def learn_closures(times: Times, groups: Codes, codes: Codes, least_gap: int) -> Closures | None:
+def possible_closures(times: Times, groups: Codes, codes: Codes, gaps: Gaps) -> Iterator[Closures]:
     """`groups` and `codes` are the rows', in order of group and then time."""
-    clock = _always_open(times, least_gap)
-    if clock is None:
-        return None
+    if times.wall is None:
+        yield from _numeric_closures(times.values)
+        return
+    clock = _always_open(times, gaps.of(times.wall).min())
+    if clock is not None and (found := _date_closures(clock, times, groups, codes)) is not None:
+        yield found
+
+
+def _numeric_closures(values: NDArray[Any]) -> Iterator[Closures]:
+    if not (np.abs(values) < 2**36).all() or (values != np.rint(values)).any():
+        return
+    slots, everyone = (values - values[0]).astype(np.int64), np.zeros(len(values), np.intp)
+    for cycle in NUMERIC_CYCLES:
+        opens = np.flatnonzero(~_rare_slots(everyone, slots, cycle)[0])
+        if 0 < len(opens) < cycle:
+            clock = Clock("open number", OPEN_PERIOD, int(values[0]), 1, cycle, opens)
+            yield Closures(clock, (), ())
+
+
+def _date_closures(clock: Clock, times: Times, groups: Codes, codes: Codes) -> Closures | None:
     slots = clock.slots(times.wall)
     distinct = np.unique(slots)
     if len(distinct) < len(slots):
@@ -47,7 +67,8 @@ def learn_closures(times: Times, groups: Codes, codes: Codes, least_gap: int) ->
     if not masks.any() or shared.all():
         return None
     own_opens = [np.flatnonzero(~mask) for mask in masks]
-    return Closures(clock._replace(opens=own_opens[0]), own_opens, calendars)
+    clock = clock._replace(opens=own_opens[0])
+    return Closures(clock, own_opens, calendars) if len(masks) > 1 else Closures(clock, (), ())
 
 
 def _always_open(times: Times, least_gap: int) -> Clock | None:

@@ -21,7 +21,7 @@ from ._base import TableEstimator
 from ._factor import Codes
 from ._horizon import plan_horizon
 from ._imputer import NARefImputer
-from ._intervals import Errors
+from ._errors import Errors
 from ._lags import LagFeaturizer, require_dense
 from ._link import has_log_link, log_shift, to_link
 from ._recursion import recurse
@@ -113,7 +113,7 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
         featurizer = LagFeaturizer() if self.featurizer is None else clone(self.featurizer)
         is_named = featurizer.target is not None
         featurizer.set_params(target=choose_target(given, featurizer, y, y_name))
-        table = with_target(given, featurizer.target, _as_lags(y, shift))
+        table = with_target(given, featurizer.target, _on_link_scale(y, shift))
         located = featurizer._fit(table)
         require_no_leak(given, featurizer, located, y, is_named)
 
@@ -171,7 +171,7 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
         given = require_dense(self._read_new(X))
         y = as_vector_with_gaps(y, given.n_rows, "y")
         featurizer = copy(self.featurizer_)
-        featurizer._extend(self._with_target(given, _as_lags(y, self._shift)))
+        featurizer._extend(self._with_target(given, _on_link_scale(y, self._shift)))
         self.featurizer_ = featurizer
         return self
 
@@ -214,7 +214,7 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
         return self._bounds(self._forecast(X), level)
 
     def _bounds(self, forecast: Forecast, level: float) -> Floats:
-        level = as_number("level", level, "a number between 0 and 1", lambda x: 0 < x < 1)
+        level = as_number("level", level, "a number above 0 and below 1", lambda x: 0 < x < 1)
         if self._errors is None:
             raise ValueError(
                 "This model has no record of its errors, which intervals need. It was stored by "
@@ -260,8 +260,17 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
             rows = np.append(np.arange(n_rows), horizon.stand_ins)
             table, values = table.select(rows), {j: each[rows] for j, each in values.items()}
         features = self._features(table, located, values)
-        forecasts = recurse(self.estimator_, features, terms, horizon, self._shift)
-        return Forecast(forecasts[:n_rows], horizon.steps[:n_rows], asked)
+        groups, steps = located.places.groups, horizon.steps
+        errors = None if self._errors is None else Errors(**self._errors)
+
+        def as_lag(forecasts: Floats, rows: Codes) -> Floats:
+            if errors is None:
+                return to_link(forecasts, self._shift)
+            return errors.fed_back(forecasts, groups[rows], self._shift)
+
+        forecasts = recurse(self.estimator_, features, terms, horizon, as_lag)
+        forecasts = forecasts if errors is None else errors.means(forecasts, groups, steps)
+        return Forecast(forecasts[:n_rows], steps[:n_rows], asked)
 
     def _features(self, table: Table, located: Located | None, values: dict[int, Floats]) -> Table:
         """Those that come from y are left at zero."""
@@ -299,7 +308,7 @@ def _is_poisson(estimator: Any) -> bool:
         return False
 
 
-def _as_lags(y: Floats, shift: float | None) -> Floats:
+def _on_link_scale(y: Floats, shift: float | None) -> Floats:
     if shift is not None:
         require_non_negative(np.nan_to_num(y), "With a log link, y")
     return to_link(y, shift)

@@ -30,7 +30,7 @@ class Horizon(NamedTuple):
 def plan_horizon(asked: Located, history: Record, target: int, reach: int, clock: Clock) -> Horizon:
     """`reach` is the most periods that any feature of the target looks back."""
     places = asked.aligned(clock)
-    _require_on_grid(asked, history, clock)
+    require_on_grid(asked, history, clock)
     # A row at a closed time has lags, but is no other row's lag.
     is_open = places.row_ticks() == asked.places.row_ticks()
     depth = np.full(len(is_open), reach)
@@ -87,7 +87,7 @@ def _require_near(skipped: Codes, stand_ins: Codes) -> None:
         )
 
 
-def _require_on_grid(asked: Located, history: Record, clock: Clock) -> None:
+def require_on_grid(asked: Located, history: Record, clock: Clock) -> None:
     places, known = asked.aligned(clock), history.panel
     is_off = ~np.isin(places.ticks % clock.step, clock.aligned(known.ticks) % clock.step)
     has_history = (places.groups >= 0) & (places.groups <= known.cells[-1] // len(known.ticks))

@@ -15,6 +15,7 @@ from ..linear._options import invalid, is_count, require_flag
 from ._base import TableTransformer
 from ._clock import Clock
 from ._factor import Codes, Factor
+from ._horizon import require_on_grid
 from ._panel import Panel, Places, count_within
 from ._past import Lagged, Past, Record, Term
 from ._row_order import Keys, are_telling, first_periods, row_keys
@@ -183,6 +184,7 @@ class LagFeaturizer(TableTransformer):
         located = self._locate(table, values)
         if located is None or not len(located.rows):
             return
+        require_on_grid(located, self._record(), self._clock)
         timeline = Timeline(**self._timeline)
         timeline.group_codes = timeline.group_codes | timeline.read_groups(table)[1]
         history = self._record().merged(Record.of(located.panel, located.rows, values))
@@ -345,7 +347,8 @@ class LagFeaturizer(TableTransformer):
         for season in self._seasons.values():
             periods = elapsed // clock.step
             if clock.counts_closed_slots(season):
-                periods = clock.slots(located.wall)
+                is_numeric = located.wall is None
+                periods = clock.slots_at(located.ticks) if is_numeric else clock.slots(located.wall)
             columns.append(season_factor(season, located.wall, periods, located.codes))
         return columns
 

@@ -29,6 +29,8 @@ def _caseless(level: Any) -> Any:
 
 def learn_levels(factor: Factor, column: str) -> Factor:
     """Merge the spellings of each level. Case may matter, as in mW and MW, so it only warns."""
+    if "text" not in factor.kinds():
+        return factor
     keys = list(map(normalized, factor.levels))
     if keys != factor.levels:
         spellings = _spellings(keys, factor.levels)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.optimize import brentq
 from sklearn import linear_model
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
@@ -39,6 +40,21 @@ def log_shift(y: Floats) -> float:
 
 def to_link(y: Floats, shift: float | None) -> Floats:
     return y if shift is None else np.log(np.maximum(y, 0) + shift)
+
+
+def geometric_share(y: Floats, fitted: Floats, shift: float | None) -> float:
+    """The share of a forecast whose log is the mean log of y.
+
+    The log of a mean exceeds the mean of the logs. Fed back at every step, that would compound.
+    """
+    if shift is None:
+        return 1.0
+    wanted = to_link(y, shift).mean()
+
+    def excess(share: float) -> float:
+        return to_link(share * fitted, shift).mean() - wanted
+
+    return brentq(excess, 0, 1, xtol=1e-10) if excess(0) < 0 < excess(1) else 1.0
 
 
 def from_link(values: Floats, shift: float | None) -> Floats:

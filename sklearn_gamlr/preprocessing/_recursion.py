@@ -8,7 +8,7 @@ import numpy as np
 from .._inputs import Floats
 from ._factor import Codes
 from ._horizon import Horizon
-from ._link import LARGEST_LOG, exact_slopes, has_log_link, to_link
+from ._link import LARGEST_LOG, exact_slopes, has_log_link
 from ._past import Term
 from ._table import Table
 
@@ -16,10 +16,12 @@ CHUNK = 2**20  # past values that are gathered at a time
 
 # Predicts some rows, given their cells and the target in all cells.
 Step = Callable[[Codes, Codes, Floats], Floats]
+# Turns the forecasts of some rows into lags.
+AsLag = Callable[[Floats, Codes], Floats]
 
 
 def recurse(
-    estimator: Any, features: Table, terms: dict[Term, int], horizon: Horizon, shift: float | None
+    estimator: Any, features: Table, terms: dict[Term, int], horizon: Horizon, as_lag: AsLag
 ) -> Floats:
     """`terms` are the target's, with their positions among the features, where they are zero."""
     step = _linear_step(estimator, features, terms) or _general_step(estimator, features, terms)
@@ -30,7 +32,7 @@ def recurse(
             rows = batch[start : start + most_rows]
             forecasts[rows] = step(rows, horizon.cells[rows], values)
         rows = batch[horizon.is_fed_back[batch]]
-        values[horizon.cells[rows]] = to_link(forecasts[rows], shift)
+        values[horizon.cells[rows]] = as_lag(forecasts[rows], rows)
     return forecasts
 
 

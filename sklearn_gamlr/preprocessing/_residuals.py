@@ -7,9 +7,10 @@ from sklearn.base import clone
 
 from .._inputs import Floats
 from ._factor import Codes
-from ._intervals import Errors, learn_errors
+from ._errors import Errors, learn_errors
 from ._lags import LagFeaturizer
 from ._link import average_slopes, exact_slopes, final_step, is_flexible
+from ._past import Mask
 from ._recursion import lag_weights
 from ._timeline import Located
 from ._training import Training
@@ -79,15 +80,10 @@ def measure_errors(
         df = min(_degrees_of_freedom(estimator), len(rows) - 1)
         optimism = (len(rows) + df) / (len(rows) - df)
 
-    order, groups = np.arange(len(rows)), np.zeros(len(rows), np.intp)
-    if located is not None and len(rows) and located.places.groups[rows].min() >= 0:
-        groups = located.places.groups[rows]
-        cells = groups * len(located.places.ticks) + located.places.ranks[rows]
-        order = cells.argsort(kind="stable")
     weight = np.ones(len(rows)) if fit.weight is None else fit.weight[rows] / fit.weight.max()
     is_used = np.isfinite(fitted) & (weight > 0)
     is_used = is_used & is_one_step if (is_used & is_one_step).any() else is_used
-    order = order[is_used[order]]
+    order, groups = _in_time_order(rows, is_used, located, len(fit.y))
     if not len(order):
         return None
 
@@ -95,7 +91,7 @@ def measure_errors(
     errors = learn_errors(
         fit.y[rows[order]],
         fitted[order],
-        groups[order],
+        groups,
         weight[order],
         shift=shift,
         optimism=optimism,
@@ -105,18 +101,31 @@ def measure_errors(
     if slopes is None:
         # By time, not by position, so that the rows' order does not matter.
         ranks = rows[order] if located is None else located.places.ranks[rows[order]]
-        some = order[ranks >= np.sort(ranks)[-min(SLOPE_ROWS, len(ranks))]]
-        steps = np.maximum(np.sqrt(errors.variance[groups[some]]), 1e-6)
+        is_late = ranks >= np.sort(ranks)[-min(SLOPE_ROWS, len(ranks))]
+        some, steps = order[is_late], np.maximum(np.sqrt(errors.variance[groups[is_late]]), 1e-6)
         try:
             slopes = average_slopes(estimator, features.select(some), list(terms.values()), steps)
         except ValueError:  # It takes the lags as levels, say.
             slopes = np.zeros(len(terms))
-        weights = lag_weights(list(terms), slopes)
         # An average slope above 1 would make errors grow faster than such a model's forecasts.
-        errors.weights = weights / max(weights.sum(), 1)
-    else:
-        errors.weights = lag_weights(list(terms), slopes)
+        slopes /= max(errors.gain * slopes.sum(), 1)
+    n_periods = len(order) / (1 + np.count_nonzero(np.diff(groups)))
+    errors.carry_by(lag_weights(list(terms), slopes), n_periods, bool(featurizer.trend))
     return errors
+
+
+def _in_time_order(
+    rows: Codes, is_used: Mask, located: Located | None, n_rows: int
+) -> tuple[Codes, Codes]:
+    """The places among `rows` of those used, by series and then time, and their series."""
+    (used,) = is_used.nonzero()
+    if located is None:
+        return used, np.zeros(len(used), np.intp)
+    places = np.full(n_rows, -1)
+    places[rows[used]] = used
+    places = places.take(located.rows)
+    is_kept = places >= 0
+    return places[is_kept], located.panel.cells[is_kept] // len(located.panel.ticks)
 
 
 def _degrees_of_freedom(estimator: Any) -> float:

@@ -18,16 +18,16 @@ LEAST_DISTINCT = 20
 
 def choose_target(table: Table, featurizer: LagFeaturizer, y: Floats, y_name: Any) -> Any:
     """A column of X, or else the name or position of a new one."""
-    names, given = input_names(table.names, table.n_columns), featurizer.target
-    if isinstance(table, ArrayTable) and isinstance(given, str):
-        given = None
-    name = y_name if isinstance(y_name, str) and y_name else "y"
-    if given is not None:
+    given = featurizer.target
+    if given is not None and not (isinstance(table, ArrayTable) and isinstance(given, str)):
         return given
+    names, (time, groups) = input_names(table.names, table.n_columns), featurizer._find_roles(table)
+    name = y_name if isinstance(y_name, str) and y_name else "y"
+    if name in names and names.index(name) in (time, *groups):
+        name = "y"
     if not isinstance(table, ArrayTable) and name in names:
         _require_same_quantity(table, names.index(name), y)
         return name
-    time, groups = featurizer._find_roles(table)
     copies = [j for j, x in _numeric(table, [time, *groups]) if _is_copy(x, y)]
     new = table.n_columns if isinstance(table, ArrayTable) else name
     # If the user's lags speak of y by its own name, then the copy is another column to them.

@@ -9,7 +9,7 @@ import numpy as np
 
 from ._calendar import DAY, OFF_GRID, Ticks
 from ._clock import Clock, Gaps, infer_clock
-from ._closures import learn_closures
+from ._closures import possible_closures
 from ._date_codes import at_hour, decoded, find_code, find_hour
 from ._factor import Codes, rank
 from ._levels import UNSEEN, LevelIndex, learn_levels, normalized
@@ -98,7 +98,7 @@ class Timeline:
         self, plain: Clock | None, times: Times, panel: Panel, gaps: Gaps
     ) -> Clock | None:
         """A clock with closures, if more rows then follow their predecessor by one period."""
-        if times.wall is None or not len(gaps.counts):
+        if not len(gaps.counts):
             return plain
         to_beat = gaps.counts.sum() // 2
         if plain is not None:
@@ -106,18 +106,15 @@ class Timeline:
         if to_beat == gaps.counts.sum():
             return plain
         groups, codes = np.divmod(panel.cells, len(panel.ticks))
-        found = learn_closures(times, groups, codes, gaps.of(times.wall).min())
-        if found is None:
-            return plain
-        trial = replace(self, clock=tuple(found.clock))
-        if len(found.own_opens) > 1:
-            trial.own_opens, trial.calendars = found.own_opens, found.calendars
-        read, ticks = trial._ticks(groups, times._replace(codes=codes))
-        is_next = (np.diff(ticks[read.codes]) == found.clock.step) & (np.diff(groups) == 0)
-        if np.count_nonzero(is_next) <= to_beat:
-            return plain
-        self.own_opens, self.calendars = trial.own_opens, trial.calendars
-        return found.clock
+        best = plain
+        for clock, own_opens, calendars in possible_closures(times, groups, codes, gaps):
+            trial = replace(self, clock=tuple(clock), own_opens=own_opens, calendars=calendars)
+            read, ticks = trial._ticks(groups, times._replace(codes=codes))
+            is_next = (np.diff(ticks[read.codes]) == clock.step) & (np.diff(groups) == 0)
+            if np.count_nonzero(is_next) > to_beat:
+                best, to_beat = clock, np.count_nonzero(is_next)
+                self.own_opens, self.calendars = own_opens, calendars
+        return best
 
     def locate(self, table: Table, groups: Codes, firsts: Codes | None) -> Located:
         """In row order, `firsts` has the period at which each known group's rows begin."""
@@ -190,17 +187,22 @@ class Timeline:
         ]
         return Times(codes, times.values[places], times.wall[places]), np.concatenate(ticks)
 
+    def wall_at(self, located: Located, others: Codes, ticks: Ticks) -> Ticks:
+        """The local times at some ticks, each in the group of one of the `others` among the rows."""
+        assert located.wall is not None
+        calendars, codes = self._calendars(located.places.groups[others]), located.codes[others]
+        wall, clocks = np.empty(len(others), np.int64), self._clocks()
+        for calendar in np.unique(calendars):
+            own = calendars == calendar
+            known = located.wall[codes[own]], located.ticks[codes[own]]
+            wall[own] = clocks[calendar].wall_before(*known, ticks[own])
+        return wall
+
     def with_earlier(self, located: Located, later: Codes, ticks: Ticks) -> Located:
         """Add rows at some ticks, each in the group of a `later` row."""
         groups, wall = located.places.groups[later], located.wall
         if wall is not None:
-            codes, calendars, clocks = located.codes[later], self._calendars(groups), self._clocks()
-            earlier = np.empty(len(later), np.int64)
-            for calendar in np.unique(calendars):
-                own = calendars == calendar
-                known = wall[codes[own]], located.ticks[codes[own]]
-                earlier[own] = clocks[calendar].wall_before(*known, ticks[own])
-            wall = np.append(wall, earlier)
+            wall = np.append(wall, self.wall_at(located, later, ticks))
         codes = np.append(located.codes, len(located.ticks) + np.arange(len(later)))
         ticks = np.append(located.ticks, ticks)
         places = Places.of(np.append(located.places.groups, groups), codes, ticks)

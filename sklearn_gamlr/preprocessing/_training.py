@@ -37,7 +37,8 @@ def training_rows(
         is_usable = _has_all(has_y, lacking)
         own = [term for term in lacking if term.column == featurizer._target]
         is_one_step = ~lacking[own[0]] if own else is_one_step
-        if np.count_nonzero(is_usable) <= ENOUGH * np.count_nonzero(has_y):
+        is_costly = np.count_nonzero(is_usable) <= ENOUGH * np.count_nonzero(has_y)
+        if is_costly and _has_gaps(located, has_y, featurizer._clock.step):
             _fill_gaps(featurizer, table, located, lagged, lacking, has_y)
             is_usable = _has_all(has_y, lacking)
     (rows,) = is_usable.nonzero()
@@ -74,6 +75,11 @@ def _has_all(has_y: Mask, lacking: dict[Term, Mask]) -> Mask:
     return is_usable
 
 
+def _has_gaps(located: Located, has_y: Mask, step: int) -> bool:
+    panel = located.panel
+    return not has_y.all() or bool((panel.gaps().of(panel.ticks) != step).any())
+
+
 def _fill_gaps(
     featurizer: LagFeaturizer,
     table: Table,
@@ -85,11 +91,13 @@ def _fill_gaps(
     """Fill what can be of `lagged`, and take it out of `lacking`."""
     past, places = featurizer._past(located, None), located.aligned(featurizer._clock)
     history, target = past.records[0], featurizer._target
+    if target not in history.values:
+        return
     ages = (places.row_ticks() - history.first_ticks(places.groups)) // past.step
     is_placed = has_y & (places.groups >= 0) & (places.ranks >= 0)
     is_ripe = is_placed & (ages >= max(term.size for term in lacking))
     (rows,) = is_ripe.nonzero()
-    if target not in history.values or not any(each[rows].any() for each in lacking.values()):
+    if not any(each[rows].any() for each in lacking.values()):
         return
     places = places._replace(groups=places.groups[rows], ranks=places.ranks[rows])
     filled = past.means(places, [term for term in lacking if term.column == target], LEAST_KNOWN)

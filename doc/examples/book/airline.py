@@ -12,7 +12,13 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
-from sklearn_gamlr import Forecaster, GammaLassoRegressor, LagFeaturizer, NARefImputer
+from sklearn_gamlr import (
+    ForecastDisplay,
+    Forecaster,
+    GammaLassoRegressor,
+    LagFeaturizer,
+    NARefImputer,
+)
 from sklearn_gamlr.datasets import fetch_book_data
 
 table = fetch_book_data("airline", backend="pandas")
@@ -43,10 +49,8 @@ plt.show()
 # %%
 # A forecast feeds on its own predictions. This one has not seen the last two years.
 
-forecast = clone(with_lag).fit(X[:-24], y[:-24]).predict(X[-24:])
+earlier = clone(with_lag).fit(X[:-24], y[:-24])
 figure, ax = plt.subplots(figsize=(8, 3.2), layout="constrained")
-ax.plot(dates, table["Passengers"], label="observed")
-ax.plot(dates[-24:], np.exp(forecast), label="forecast")
-ax.set(ylabel="Passengers, in thousands")
-ax.legend()
+ForecastDisplay.from_estimator(earlier, X[-24:], y[-24:], ax=ax)
+ax.set(ylabel="Log of passengers, in thousands")
 plt.show()

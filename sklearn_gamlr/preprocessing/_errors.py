@@ -1,0 +1,161 @@
+"""Each series' one-step errors, and what they add up to as they pass through the lags."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from .._inputs import Floats
+from ._factor import Codes
+from ._link import geometric_share, to_link
+
+# A residual's weight halves over this share of its series, or over this many rows if that is more.
+HALF_LIFE, LEAST_HALF_LIFE = 0.2, 12
+# A series with fewer residuals than this takes the errors of all.
+FEWEST = 4
+# Beyond this variance of its log, a mean is as good as unknown.
+MOST_LOG_VARIANCE = 2.0
+# Explosive growth is cut off here, where squares and products still fit in a float.
+LARGEST = 1e75
+
+
+@dataclass
+class Errors:
+    """Its fields are plain values, so that it is stored as a dict.
+
+    The arrays have an entry for each series, and a last one for a series that fit did not see.
+    """
+
+    variance: Floats  # of the one-step errors, on the link's scale
+    drift: Floats  # the variance of the part of them that persists
+    dof: Floats
+    spread: Floats  # the variance of y itself, for a row with no past
+    weights: Any = (0.0,)  # by which errors carry over from each lag, from lag 0
+    persistence: float = 0.0  # the sum of the lags' slopes
+    # The rest serve a log link.
+    excess: Floats | None = None  # variance beyond Poisson's, over the squared mean
+    is_count: bool = False
+    share: float = 1.0  # of a forecast, that is fed back
+    gain: float = 1.0  # how far y moves on the link's scale as the linear predictor moves by 1
+    ceiling: Any = None  # the greatest fitted value, as it would be fed back
+
+    def carry_by(self, weights: Floats, n_periods: float, has_trend: bool) -> None:
+        """Take the lags' weights. Least squares understates their sum, by about Kendall's bias."""
+        self.persistence = float(weights.sum())
+        self.weights, total = self.gain * weights, self.gain * self.persistence
+        if 0 < total < 1:
+            bias = (2 + 4 * total if has_trend else 1 + 3 * total) / n_periods
+            self.weights[np.argmax(weights)] += min(bias, 1 - total, total)
+
+    def fed_back(self, forecasts: Floats, groups: Codes, shift: float | None) -> Floats:
+        """Forecasts as lags.
+
+        On the log scale, slopes that sum to over 1 run away to infinity. So above anything that
+        was fitted, the sum is turned to as far below 1 as it was above.
+        """
+        lags = to_link(self.share * forecasts, shift)
+        if self.ceiling is None or self.persistence <= 1:
+            return lags
+        kept = max(2 - self.persistence, 0) / self.persistence
+        return lags - (1 - kept) * np.maximum(lags - self.ceiling[self._entries(groups)], 0)
+
+    def means(self, forecasts: Floats, groups: Codes, steps: Codes) -> Floats:
+        """With a log link, what is unsure in the lags raises the mean above the plain recursion."""
+        if self.excess is None:
+            return forecasts
+        carried = self._accumulated(steps, 2) - 1
+        return forecasts * np.exp(self._of_log(self.variance[self._entries(groups)] * carried) / 2)
+
+    def bounds(self, means: Floats, groups: Codes, steps: Codes, level: float) -> Floats:
+        """`steps` counts the periods since a known value, or is 0 if there is none."""
+        own, tail = self._entries(groups), (1 - level) / 2
+        variance = self.variance[own] * self._accumulated(steps, 2)
+        variance += self.drift[own] * self._accumulated(steps, 1) ** 2
+        variance = np.where(steps > 0, variance, np.maximum(variance, self.spread[own]))
+        quantile = special.stdtrit(self.dof, 1 - tail)[own]
+        if self.excess is None:
+            return means[:, np.newaxis] + np.outer(quantile * np.sqrt(variance), [-1, 1])
+        excess = (1 + self.excess[own]) * np.exp(self._of_log(variance - self.variance[own])) - 1
+        excess *= (quantile / special.ndtri(1 - tail)) ** 2
+        means = np.clip(means, 1 / LARGEST, LARGEST)
+        return _positive_bounds(means, np.maximum(excess, 1e-9), tail, self.is_count)
+
+    def _entries(self, groups: Codes) -> Codes:
+        return np.minimum(groups, len(self.variance) - 1)
+
+    def _accumulated(self, steps: Codes, power: int) -> Floats:
+        """The sum over so many steps of a power of what is left of a unit error."""
+        from scipy.signal import lfilter  # It is slow to import.
+
+        impulse = np.arange(max(steps.max(), 1)) == 0
+        responses = lfilter([1.0], np.append(1.0, -np.asarray(self.weights)[1:]), impulse)
+        responses = np.clip(np.nan_to_num(responses, nan=LARGEST), -LARGEST, LARGEST)
+        return np.cumsum(responses**power)[np.maximum(steps - 1, 0)]
+
+    def _of_log(self, variance: Floats) -> Floats:
+        """The variance of the linear predictor that puts this much into y's lags."""
+        return np.clip(variance / self.gain**2, 0, MOST_LOG_VARIANCE)
+
+
+def learn_errors(
+    y: Floats,
+    fitted: Floats,
+    groups: Codes,
+    importance: Floats,
+    *,
+    shift: float | None,
+    optimism: float,
+    has_trend: bool,
+) -> Errors:
+    """The rows are in order of series and then time.
+
+    `optimism` is the ratio of a new row's squared error to that of one of these.
+    """
+    ends = groups.searchsorted(np.arange(groups[-1] + 1), side="right")
+    sizes = np.diff(ends, prepend=0)
+    weight = np.arange(len(y), dtype=np.float64) - np.repeat(ends, sizes)
+    weight /= np.repeat(np.maximum(HALF_LIFE * sizes, LEAST_HALF_LIFE), sizes)
+    weight = importance * np.exp2(weight)
+    has_enough = np.append(sizes >= FEWEST, False)
+
+    def total(values: Any) -> Floats:
+        sums = np.zeros(len(has_enough))
+        sums[sizes.nonzero()] = np.add.reduceat(weight * values, (ends - sizes)[sizes > 0])
+        return np.where(has_enough, sums, sums.sum())
+
+    scaled, whole = to_link(y, shift), total(1)
+    share = geometric_share(y, fitted, shift)
+    residuals = scaled - to_link(fitted if shift is None else share * fitted, shift)
+    variance, bias = optimism * total(residuals**2) / whole, total(residuals) / whole
+    n_effective = whole**2 / total(weight)
+    # Errors in the level and the trend do not average out, and nor does a bias beyond chance.
+    n_rows = np.where(has_enough, np.append(sizes, 0), len(y))
+    drift = variance * (1 + 3 * has_trend) / n_rows
+    drift += np.maximum(bias**2 - variance / n_effective, 0)
+    centred = scaled - scaled.mean()
+    spread = total(centred**2) / whole - (total(centred) / whole) ** 2
+
+    errors = Errors(variance, drift, np.maximum(n_effective - 1, 1), np.maximum(spread, 0))
+    if shift is not None:
+        errors.is_count, errors.share = bool((y == np.rint(y)).all()), share
+        beyond = optimism * (y - fitted) ** 2 - errors.is_count * fitted
+        errors.excess = np.maximum(total(beyond) / np.maximum(total(fitted**2), 1e-300), 0)
+        errors.gain = max(float(np.mean(share * fitted / (share * fitted + shift))), 1e-6)
+        highest = np.zeros(len(has_enough))
+        np.maximum.at(highest, groups, fitted)
+        errors.ceiling = to_link(share * np.where(has_enough, highest, fitted.max()), shift)
+    return errors
+
+
+def _positive_bounds(means: Floats, excess: Floats, tail: float, is_count: bool) -> Floats:
+    """Quantiles of a gamma distribution or, for counts, of a Poisson one around that."""
+    from scipy.stats import nbinom
+
+    tails, shape = np.array([tail, 1 - tail]), 1 / excess[:, np.newaxis]
+    bounds = special.gammaincinv(shape, tails) / shape * means[:, np.newaxis]
+    if is_count:
+        # Poisson's own noise is lost in the rounding of larger counts.
+        rows = bounds[:, 1] < 1e12
+        bounds[rows] = nbinom.ppf(tails, shape[rows], 1 / (1 + means * excess)[rows, np.newaxis])
+    return bounds
