@@ -158,6 +158,7 @@ OFFSETS = [
     offsets.BusinessHour(start=["08:30", "14:00"], end=["12:30", "17:00"]),
     offsets.BusinessHour(start="22:00", end="03:00"),
     offsets.CustomBusinessHour(calendar=USFederalHolidayCalendar()),
+    offsets.BusinessHour(start="09:30", end="16:00"),
     offsets.SemiMonthEnd(day_of_month=10),
 ]
 

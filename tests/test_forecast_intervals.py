@@ -81,6 +81,13 @@ def test_counts(level):
     assert model.predict(X[X["t"] == 114]).mean() == pytest.approx(means.mean(), rel=0.05)
 
 
+def test_errors_that_grow_with_the_level():
+    X, y = panel(np.exp(0.04 * np.arange(100) + 0.05 * autoregression([0], 300, 100)))
+    is_new = X["t"] >= 90
+    bounds = fit(X[~is_new], y[~is_new], LinearRegression(), lags=6).predict_interval(X[is_new])
+    assert covered(bounds, y[is_new]).mean() > 0.9
+
+
 def test_small_positive_amounts():
     X, y = panel(1e-4 * np.exp(0.2 * autoregression([0.8], 300, 110)))
     is_new = X["t"] >= 100

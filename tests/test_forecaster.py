@@ -215,6 +215,14 @@ def test_filled_gaps_do_not_bias_the_coefficients(slopes, is_masked):
     assert model.summary().facts["n"] > 0.99 * is_kept.sum()
 
 
+def test_a_holiday_is_a_short_gap_however_many_periods_it_has():
+    times = pd.Series(pd.date_range("2021", periods=48 * 200, freq="30min"))
+    times = times[times.dt.hour.between(8, 19) & (times.dt.day != 9) & (times.dt.day != 22)]
+    y = np.random.default_rng(0).normal(size=len(times))
+    model = Forecaster(LagFeaturizer(lags=[1, 24, 48])).fit(times.to_frame("t"), y)
+    assert model.summary().facts["n"] == len(times) - 48
+
+
 def test_a_long_gap_is_not_filled():
     X, y = days(200), np.random.default_rng(0).normal(size=200)
     is_kept = (X.index < 80) | (X.index >= 120)
@@ -335,6 +343,14 @@ def test_update_revises_backfills_and_adds_series():
     model.update(X[~is_first], -y[~is_first]).update(X, y.mask(is_first))
     model, has_lags = pickle.loads(pickle.dumps(model)), X["date"] >= "2020-03-01"
     assert_allclose(model.predict(X)[has_lags], expected[has_lags])
+
+
+def test_a_period_whose_y_is_missing_is_forecast_from_its_own_predictors():
+    X, y = make_panel()
+    is_old, is_late = X["date"] < "2024-11-01", X["date"] == "2024-11-01"
+    model, is_last = least_squares().fit(X[is_old], y[is_old]), ~is_old & ~is_late
+    expected = model.predict(X)[is_last]
+    assert_allclose(model.update(X[is_late], y[is_late] * np.nan).predict(X[is_last]), expected)
 
 
 def test_a_rejected_update_changes_nothing():

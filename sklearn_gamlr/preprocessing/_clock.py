@@ -101,6 +101,12 @@ class Clock(NamedTuple):
     def _since_origin(self, wall: Ticks) -> Ticks:
         return (month_of(wall) if self.kind == "open month" else wall) - int(self.origin)
 
+    def per_day(self) -> int:
+        """The most periods that a day has, or 0 if they are longer or are not of time."""
+        if self.kind == "open":
+            return int(np.bincount(self.opens * 7 // self.cycle).max()) * OPEN_PERIOD // self.step
+        return DAY // self.step if self.kind in ("absolute", "wall") else 0
+
     def counts_closed_slots(self, length: int) -> bool:
         """Whether a cycle of this length is a whole day, week or year, with its closures."""
         return self.cycle > 0 and length in (self.cycle, self.cycle / 7)

@@ -16,6 +16,8 @@ HALF_LIFE, LEAST_HALF_LIFE = 0.2, 12
 FEWEST = 4
 # Beyond this variance of its log, a mean is as good as unknown.
 MOST_LOG_VARIANCE = 2.0
+# Errors grow with a forecast until it is this many times its series' recent level.
+MOST_GROWTH = 100
 # Explosive growth is cut off here, where squares and products still fit in a float.
 LARGEST = 1e75
 
@@ -33,6 +35,8 @@ class Errors:
     spread: Floats  # the variance of y itself, for a row with no past
     weights: Any = (0.0,)  # by which errors carry over from each lag, from lag 0
     persistence: float = 0.0  # the sum of the lags' slopes
+    level: Any = None  # of the recent fitted values
+    power: float = 0.0  # of the level, that the variance grows as
     # The rest serve a log link.
     excess: Floats | None = None  # variance beyond Poisson's, over the squared mean
     is_count: bool = False
@@ -74,6 +78,8 @@ class Errors:
         variance += self.drift[own] * self._accumulated(steps, 1) ** 2
         variance = np.where(steps > 0, variance, np.maximum(variance, self.spread[own]))
         quantile = special.stdtrit(self.dof, 1 - tail)[own]
+        if self.power:
+            variance *= np.clip(means / self.level[own], 1, MOST_GROWTH) ** self.power
         if self.excess is None:
             return means[:, np.newaxis] + np.outer(quantile * np.sqrt(variance), [-1, 1])
         excess = (1 + self.excess[own]) * np.exp(self._of_log(variance - self.variance[own])) - 1
@@ -137,7 +143,11 @@ def learn_errors(
     spread = total(centred**2) / whole - (total(centred) / whole) ** 2
 
     errors = Errors(variance, drift, np.maximum(n_effective - 1, 1), np.maximum(spread, 0))
-    if shift is not None:
+    if shift is None:
+        level = total(fitted) / whole
+        errors.level = np.where(level > 0, level, np.inf)
+        errors.power = _variance_power(y, fitted, sizes[sizes > 0])
+    else:
         errors.is_count, errors.share = bool((y == np.rint(y)).all()), share
         beyond = optimism * (y - fitted) ** 2 - errors.is_count * fitted
         errors.excess = np.maximum(total(beyond) / np.maximum(total(fitted**2), 1e-300), 0)
@@ -146,6 +156,24 @@ def learn_errors(
         np.maximum.at(highest, groups, fitted)
         errors.ceiling = to_link(share * np.where(has_enough, highest, fitted.max()), shift)
     return errors
+
+
+def _variance_power(y: Floats, fitted: Floats, sizes: Codes) -> float:
+    """The power of their level, from 0 to 2, that amounts' errors clearly grow with in variance."""
+    if y.min() < 0 or len(y) < FEWEST:
+        return 0.0
+    starts = sizes.cumsum() - sizes
+
+    def relative(values: Floats) -> Floats:
+        means = np.add.reduceat(values, starts) / sizes
+        return values * np.repeat(1 / np.where(means > 0, means, np.inf), sizes) - 1
+
+    # Errors' sizes are steadier than their squares, and have half the power.
+    levels, errors = relative(fitted), relative(np.abs(y - fitted))
+    if (total := levels @ levels) == 0:
+        return 0.0
+    slope, chance = levels @ errors / total, np.sqrt(errors @ errors / len(y) / total)
+    return float(np.clip(2 * slope, 0, 2)) if slope > 2 * chance else 0.0
 
 
 def _positive_bounds(means: Floats, excess: Floats, tail: float, is_count: bool) -> Floats:

@@ -18,10 +18,10 @@ from ..linear._options import as_number, invalid
 from ..linear._regressor import GammaLassoRegressor
 from ..linear._summary import Summary
 from ._base import TableEstimator
-from ._factor import Codes
-from ._horizon import plan_horizon
-from ._imputer import NARefImputer
 from ._errors import Errors
+from ._factor import Codes
+from ._horizon import Horizon, plan_horizon
+from ._imputer import NARefImputer
 from ._lags import LagFeaturizer, require_dense
 from ._link import has_log_link, log_shift, to_link
 from ._recursion import recurse
@@ -217,8 +217,8 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
         level = as_number("level", level, "a number above 0 and below 1", lambda x: 0 < x < 1)
         if self._errors is None:
             raise ValueError(
-                "This model has no record of its errors, which intervals need. It was stored by "
-                "version 0.3, or its estimator could not predict its training rows. Fit it again."
+                "This model has no record of its errors, which intervals need: it was stored by "
+                "version 0.3, or had only one row to fit. Fit it again."
             )
         groups = np.zeros(len(forecast.values), np.intp)
         if forecast.located is not None:
@@ -255,10 +255,7 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
         located, reach = asked, max(term.size for term in terms)
         horizon = plan_horizon(asked, featurizer._record(), target, reach, featurizer._clock)
         if len(horizon.stand_ins):
-            timeline = Timeline(**featurizer._timeline)
-            located = timeline.with_earlier(asked, horizon.stand_ins, horizon.skipped_ticks)
-            rows = np.append(np.arange(n_rows), horizon.stand_ins)
-            table, values = table.select(rows), {j: each[rows] for j, each in values.items()}
+            table, located, values = _with_skipped(featurizer, table, asked, values, horizon)
         features = self._features(table, located, values)
         groups, steps = located.places.groups, horizon.steps
         errors = None if self._errors is None else Errors(**self._errors)
@@ -299,6 +296,29 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
         # Version 0.3 lagged y on its own scale, and did not measure its errors.
         missing = {"_shift": None, "_errors": None} if "estimator_" in state else {}
         super().__setstate__(missing | state)
+
+
+def _with_skipped(
+    featurizer: LagFeaturizer,
+    table: Table,
+    asked: Located,
+    values: dict[int, Floats],
+    horizon: Horizon,
+) -> tuple[Table, Located, dict[int, Floats]]:
+    """Add a row for each skipped period: the next row's, but for what the history knows of it."""
+    timeline, n_asked = Timeline(**featurizer._timeline), table.n_rows
+    located = timeline.with_earlier(asked, horizon.stand_ins, horizon.skipped_ticks)
+    rows = np.append(np.arange(n_asked), horizon.stand_ins)
+    table, values = table.select(rows), {j: each[rows] for j, each in values.items()}
+    others = [j for j in values if j != featurizer._target]
+    known, _ = featurizer._past(located, None).read(located.places, 0, others)
+    changed = {}
+    for j in others:
+        is_known = ~np.isnan(known[j][n_asked:])
+        np.copyto(values[j][n_asked:], known[j][n_asked:], where=is_known)
+        if is_known.any() and table.kind(j) == "number":
+            changed[j] = values[j]
+    return read_table(table.replace(changed)) if changed else table, located, values
 
 
 def _is_poisson(estimator: Any) -> bool:

@@ -15,7 +15,8 @@ from ._panel import Places
 from ._past import Lagged, Mask, Past, Term
 from ._strips import Strips, following
 
-LONGEST_GAP = 10  # periods
+# A short gap lasts this many periods or days, whichever is longer, but never more than the last.
+SHORT_GAP, SHORT_DAYS, LONGEST_GAP = 10, 2, 2000
 MOST_ROUNDS = 20
 # The fills have settled when they move by this share of their own uncertainty.
 SETTLED = 0.02
@@ -23,25 +24,26 @@ CHUNK = 2**20  # numbers at a time
 
 
 def fill_short_gaps(
-    past: Past, places: Places, lacking: dict[Term, Mask], target: int, others: Floats
+    past: Past, places: Places, lacking: dict[Term, Mask], target: int, others: Floats, per_day: int
 ) -> Lagged:
     """Each lag where it is `lacking`, or NaN if its gap is long or comes before its series.
 
     `others` are further columns of the rows, which help to tell what the lags would have been.
     """
-    strips = Strips(places, past.step, max(term.size for term in lacking) + 2 * LONGEST_GAP)
+    longest = min(max(SHORT_GAP, SHORT_DAYS * per_day), LONGEST_GAP)
+    strips = Strips(places, past.step, max(term.size for term in lacking) + longest + 1)
     series, _ = past.read(strips.places, 0, {target, *(term.column for term in lacking)})
     is_known = ~np.isnan(series[target])
     latest = strips.latest(is_known)
     lengths = following(is_known) - latest - 1
-    is_short = ~is_known & (latest >= 0) & (lengths <= LONGEST_GAP)
+    is_short = ~is_known & (latest >= 0) & (lengths <= longest)
     is_wanted = {term: rows & is_short[strips.cells - term.size] for term, rows in lacking.items()}
     filled = {term: np.full(len(strips.cells), np.nan) for term in lacking}
     if not any(rows.any() for rows in is_wanted.values()):
         return filled
 
     # The periods around a lag say the most about it, even if the model does not use them.
-    around = range(-1, int(lengths[is_short].max()) + 2)
+    around = range(-1, min(int(lengths[is_short].max()), SHORT_GAP) + 1)
     lags = sorted({(j, size + k) for j, size, _ in lacking for k in around if size + k > 0})
     is_usable = np.all([~rows | is_wanted[term] for term, rows in lacking.items()], axis=0)
     (rows,) = is_usable.nonzero()

@@ -95,7 +95,8 @@ class Past(NamedTuple):
         for term in terms:
             if not term.is_mean:
                 columns.setdefault(term.size, []).append(term.column)
-        lagged, exists = {}, {}
+        lagged: Lagged = {}
+        exists = {}
         for lag, wanted in columns.items():
             values, exists[lag] = self.read(places, lag, wanted)
             lagged |= {Term(j, lag, False): each for j, each in values.items()}

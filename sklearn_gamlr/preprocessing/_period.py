@@ -100,16 +100,19 @@ def _offset_clock(offset: Any, first: int) -> Clock | None:
         return None
 
 
-def _business_hour_clock(offset: Any, first: int) -> Clock | None:
-    hours: list[int] = []
-    for ends in zip(offset.start, offset.end, strict=True):
-        start, end = ((each.hour * 60 + each.minute) * 60 * SECOND for each in ends)
-        length = (end - start) % DAY
-        if length % HOUR:
-            return None  # pandas carries the rest over, so its times differ from day to day.
-        hours += range(start, start + length, HOUR)
+def _business_hour_clock(offset: Any, first: int) -> Clock:
+    """pandas carries part of an hour over to the next opening, so a slot may be such a part."""
+    starts, ends = (
+        np.array([(each.hour * 60 + each.minute) * 60 * SECOND for each in times])
+        for times in (offset.start, offset.end)
+    )
+    lengths = (ends - starts) % DAY
+    slot = int(np.gcd.reduce([HOUR, *lengths, ((first - starts) % DAY).min()]))
+    hours = np.concatenate(
+        [a + np.arange(0, n, slot) for a, n in zip(starts, lengths, strict=True)]
+    )
     calendar = offset.calendar or np.busdaycalendar()
-    return _open_clock(calendar, np.array(hours), first, offset.n)
+    return _open_clock(calendar, hours, first, offset.n * HOUR // slot)
 
 
 def _open_clock(calendar: np.busdaycalendar, hours: Ticks, first: int, count: int) -> Clock:

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import clone
 
 from .._inputs import Floats
-from ._factor import Codes
 from ._errors import Errors, learn_errors
+from ._factor import Codes
 from ._lags import LagFeaturizer
 from ._link import average_slopes, exact_slopes, final_step, is_flexible
 from ._past import Mask
@@ -36,7 +36,7 @@ class Fit(NamedTuple):
         if some is not None:
             features, rows = features.select(some), rows[some]
         params = {
-            name: np.asarray(value)[rows] if np.shape(value)[:1] == self.y.shape else value
+            name: np.asarray(value)[rows] if _is_per_row(value, len(self.y)) else value
             for name, value in self.params.items()
         }
         return estimator.fit(features.X, self.y[rows], **params)
@@ -84,7 +84,7 @@ def measure_errors(
     is_used = np.isfinite(fitted) & (weight > 0)
     is_used = is_used & is_one_step if (is_used & is_one_step).any() else is_used
     order, groups = _in_time_order(rows, is_used, located, len(fit.y))
-    if not len(order):
+    if len(order) < 2:
         return None
 
     terms = featurizer._target_terms() if located is not None else {}
@@ -112,6 +112,12 @@ def measure_errors(
     n_periods = len(order) / (1 + np.count_nonzero(np.diff(groups)))
     errors.carry_by(lag_weights(list(terms), slopes), n_periods, bool(featurizer.trend))
     return errors
+
+
+def _is_per_row(value: Any, n_rows: int) -> bool:
+    if isinstance(value, list | tuple):
+        return len(value) == n_rows
+    return getattr(value, "shape", ())[:1] == (n_rows,)
 
 
 def _in_time_order(

@@ -1,5 +1,6 @@
 """Put y in X as the column to lag, so that no copy of it is left among the predictors."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,7 @@ def _require_same_quantity(table: Table, position: int, y: Floats) -> None:
     )
 
 
-def _numeric(table: Table, excluded: list[Any]) -> Any:
+def _numeric(table: Table, excluded: list[Any]) -> Iterator[tuple[int, Floats]]:
     for j in range(table.n_columns):
         if j not in excluded and table.kind(j) in ("number", "boolean"):
             yield j, _column(table, j)
@@ -116,7 +117,7 @@ def _fixes(x: Floats, y: Floats, least_distinct: int) -> bool:
         changes = np.diff(b[order])
         if ((changes > 0).any() and (changes < 0).any()) or changes[np.diff(a[order]) == 0].any():
             return False
-        n_distinct = 1 + np.count_nonzero(changes)
+        n_distinct = 1 + int(np.count_nonzero(changes))
     return n_distinct >= least_distinct
 
 

@@ -188,7 +188,7 @@ class Timeline:
         return Times(codes, times.values[places], times.wall[places]), np.concatenate(ticks)
 
     def wall_at(self, located: Located, others: Codes, ticks: Ticks) -> Ticks:
-        """The local times at some ticks, each in the group of one of the `others` among the rows."""
+        """The local times at some ticks, each in the group of one of `others`, which are rows."""
         assert located.wall is not None
         calendars, codes = self._calendars(located.places.groups[others]), located.codes[others]
         wall, clocks = np.empty(len(others), np.int64), self._clocks()

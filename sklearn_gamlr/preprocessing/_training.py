@@ -103,7 +103,7 @@ def _fill_gaps(
     filled = past.means(places, [term for term in lacking if term.column == target], LEAST_KNOWN)
     if lags := {term: each[rows] for term, each in lacking.items() if not term.is_mean}:
         others = _present_columns(featurizer, table, located, rows)
-        filled |= fill_short_gaps(past, places, lags, target, others)
+        filled |= fill_short_gaps(past, places, lags, target, others, featurizer._clock.per_day())
     for term, values in filled.items():
         is_filled = lacking[term][rows] & ~np.isnan(values)
         lagged[term][rows[is_filled]] = values[is_filled]
