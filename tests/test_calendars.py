@@ -169,6 +169,13 @@ def test_an_index_keeps_its_calendar(offset):
     assert_array_equal(LagFeaturizer().fit(X[:3]).transform(X)["v_lag1"], X["v"].shift())
 
 
+def test_a_level_of_an_index_keeps_its_calendar_only_while_it_is_whole():
+    index = pd.MultiIndex.from_product([["a"], dates(TRADING_DAYS, 40)], names=["g", "t"])
+    X, featurizer = pd.DataFrame({"v": np.arange(40.0)}, index), LagFeaturizer(group="g")
+    assert_array_equal(featurizer.fit_transform(X)["v_lag1"], X["v"].shift())
+    assert featurizer.fit(X[X.index.get_level_values("t").day_of_week == 2]).period_ == "1 week"
+
+
 @pytest.mark.parametrize(
     ("freq", "period"),
     [

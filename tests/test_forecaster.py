@@ -310,6 +310,14 @@ def test_row_order_knows_training_rows_by_columns_that_are_not_lagged(column):
     assert_allclose(counted.predict(carried.drop(columns="date")), dated.predict(carried))
 
 
+def test_a_column_of_lists_is_passed_on():
+    X = pd.DataFrame({"tags": [["a"] * (k % 3) for k in range(30)]})
+    count = FunctionTransformer(lambda X: X.assign(tags=X["tags"].map(len)))
+    featurizer = LagFeaturizer(time="rows", columns=[])
+    model = Forecaster(featurizer, make_pipeline(count, LinearRegression()))
+    assert_allclose(model.fit(X, np.arange(30) % 3 + 1).predict(X[:3]), [1, 2, 3])
+
+
 def test_row_order_with_a_constant_column_goes_on():
     X, y = pd.DataFrame({"x": np.ones(20)}), 5 + 0.9 ** np.arange(40)
     model = Forecaster(LagFeaturizer(time="rows"), GammaLassoRegressor(alpha=0)).fit(X, y[:20])

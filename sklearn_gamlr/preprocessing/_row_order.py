@@ -5,10 +5,11 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs import densify
+from .._inputs import Floats
 from ._factor import Codes
 from ._levels import normalized
 from ._panel import count_within
+from ._scan import kind_or_other, numeric_columns
 from ._table import Table
 
 Keys = NDArray[np.uint64]
@@ -17,16 +18,22 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 def row_keys(table: Table, columns: list[int]) -> Keys:
     """A hash of each row's values, whatever types hold them."""
-    keys = np.zeros(table.n_rows, np.uint64)
-    for j in columns:
-        if table.kind(j) in ("number", "boolean"):
-            values = densify(table.numbers([j], "it held numbers")).ravel()
-        else:
+    keys, others = np.zeros(table.n_rows, np.uint64), set(columns)
+    for j, values in numeric_columns(table, columns):
+        keys += _hash(values, j)
+        others.remove(j)
+    for j in others:
+        if kind_or_other(table, j) != "other":
             factor = table.factor(j)
-            values = factor.map(map(_as_number, factor.levels), np.nan)
-        keys ^= np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
-        keys *= MIXER
+            keys += _hash(factor.map(map(_as_number, factor.levels), np.nan), j)
+    return keys
+
+
+def _hash(values: Floats, position: int) -> Keys:
+    keys = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64) + np.uint64(position)
+    for _ in range(2):
         keys ^= keys >> np.uint64(32)
+        keys *= MIXER
     return keys
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import Floats, densify
+from .._inputs import Floats
 from .._locate import is_labelled
 from ._lags import LagFeaturizer
+from ._scan import numeric_columns
 from ._table import ArrayTable, Table, input_names, read_table
 from ._timeline import Located
 
@@ -72,9 +73,8 @@ def require_no_leak(
 
 def _require_same_quantity(table: Table, position: int, y: Floats) -> None:
     """pandas gives a column's name to its log, but also to anything else computed from it."""
-    if table.kind(position) == "empty":
-        return
-    if table.kind(position) in ("number", "boolean") and _fixes(_column(table, position), y, 0):
+    is_same = any(_fixes(x, y, 0) for _, x in numeric_columns(table, [position]))
+    if is_same or table.kind(position) == "empty":
         return
     raise ValueError(
         f"{table.describe(position)} has y's name, but other values. If it is a predictor, give y "
@@ -83,13 +83,7 @@ def _require_same_quantity(table: Table, position: int, y: Floats) -> None:
 
 
 def _numeric(table: Table, excluded: list[Any]) -> Iterator[tuple[int, Floats]]:
-    for j in range(table.n_columns):
-        if j not in excluded and table.kind(j) in ("number", "boolean"):
-            yield j, _column(table, j)
-
-
-def _column(table: Table, position: int) -> Floats:
-    return densify(table.numbers([position], "it is numeric")).ravel()
+    return numeric_columns(table, (j for j in range(table.n_columns) if j not in excluded))
 
 
 def _both_known(x: Floats, y: Floats) -> tuple[Floats, Floats]:

@@ -74,7 +74,9 @@ def index_frequency(table: Table, source: Source | None) -> Any:
     if not isinstance(source, tuple):
         return None
     index = table.X.index
-    return getattr(index.levels[source[1]] if index.nlevels > 1 else index, "freq", None)
+    if index.nlevels > 1:
+        index = index.remove_unused_levels().levels[source[1]]
+    return getattr(index, "freq", None)
 
 
 def read_factor(table: Table, source: Source) -> Factor:

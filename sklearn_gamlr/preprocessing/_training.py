@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._inputs import Floats, densify
+from .._inputs import Floats
 from ._factor import Codes, Factor
 from ._gaps import fill_short_gaps
 from ._lags import LagFeaturizer
 from ._past import Lagged, Mask, Term
+from ._scan import numeric_columns
 from ._table import Table, read_table
 from ._timeline import Located
 
@@ -114,9 +115,8 @@ def _present_columns(
     featurizer: LagFeaturizer, table: Table, located: Located, rows: Codes
 ) -> Floats:
     """Some rows' numeric predictors, trend and seasons."""
-    numeric = [j for j in featurizer._kept if table.kind(j) in ("number", "boolean")]
-    numeric = [j for j in numeric if j not in featurizer._timeline["groups"]]
-    columns = [densify(table.numbers(numeric, "it is numeric"))[rows]]
+    predictors = (j for j in featurizer._kept if j not in featurizer._timeline["groups"])
+    columns = [np.empty((len(rows), 0)), *(x[rows] for _, x in numeric_columns(table, predictors))]
     for each in featurizer._calendar_columns(located):
         if not isinstance(each, Factor):
             columns.append(each[rows])
