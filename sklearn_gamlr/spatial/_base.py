@@ -14,7 +14,7 @@ from .._types import NUMERIC
 from ..linear._options import invalid
 from ..preprocessing._base import TableEstimator
 from ..preprocessing._table import Table, input_names
-from ._fit import fit_surfaces
+from ._fit import Fitted, fit_surfaces
 from ._settings import Settings
 from ._surface import Surface
 
@@ -68,17 +68,23 @@ class BaseLocalGP(TableEstimator):
             raise invalid("length_scale", "labelled by exactly the coordinates", self.length_scale)
         return [scales[axis] for axis in self._axes]
 
-    def _fit_surfaces(self, table: Table, points: Floats, values: Floats) -> None:
+    def _fit_surfaces(
+        self, table: Table, points: Floats, values: Floats, leaves_out: bool, n_distinct: int = 0
+    ) -> Fitted:
         settings = Settings.of(self, self._length_scale(table), points.shape[1], len(points))
         with Runtime() as runtime:
-            self._surfaces = fit_surfaces(points, values, settings, runtime)
-        self.length_scale_ = np.full((len(values), points.shape[1]), np.nan)
-        self.nugget_, self.variance_ = np.full((2, len(values)), np.nan)
-        for columns, surface in self._surfaces:
-            self.length_scale_[columns] = surface.ranges * surface.unit
-            self.nugget_[columns] = surface.nuggets
-            if surface.prior is None:
-                self.variance_[columns] = surface.variances * surface.spread**2
+            return fit_surfaces(points, values, settings, leaves_out, n_distinct, runtime)
+
+    def _keep_surfaces(self, surfaces: Fitted, n_columns: int) -> None:
+        self._surfaces = surfaces
+        self.length_scale_ = np.full((n_columns, len(self._axes)), np.nan)
+        self.nugget_, self.variance_ = np.full((2, n_columns), np.nan)
+        for columns, surface in surfaces:
+            for column, near, spread in zip(columns, surface.near, surface.spread, strict=True):
+                self.length_scale_[column] = near.ranges * surface.unit
+                self.nugget_[column] = near.nugget + near.site_effect
+                if surface.prior is None:
+                    self.variance_[column] = near.variance * spread**2
 
     def _predict_surfaces(self, points: Floats, left: Floats | None) -> Floats:
         """As Surface.predict, for all the columns."""

@@ -1,110 +1,154 @@
-"""Fit each column's range and nugget, by how well they predict rows that are left out."""
-
-from itertools import product
+"""Fit surfaces: group the columns, choose what to leave out, and tune each column on that."""
 
 import numpy as np
-from scipy.optimize import minimize
 
 from .._inputs import Floats
 from .._solver.runtime import Runtime
+from ._copies import originals
+from ._covariance import Covariance
+from ._design import Unit, draw, find_gaps, hole_for, unit_to_leave_out
 from ._local_range import RangePrior
 from ._settings import Settings
-from ._sites import distinct_rows
-from ._surface import Hoods, Surface
+from ._sites import Indices, Layout
+from ._surface import NO_HOLE, Hoods, Rows, Surface
+from ._tuning import Tuner, tune
 
-SAMPLE = 3000  # rows
-# Ranges are in units of a typical neighbourhood's radius.
-RANGE_STARTS, RANGE_BOUNDS = (0.5, 3), (0.01, 100)
-NUGGET_STARTS, NUGGET_BOUNDS = (0.01, 0.3, 10), (1e-6, 1e3)
-STEP = 0.01  # in their logs
+SAMPLE, ROUGH_SAMPLE, FAR_SAMPLE, LEAST_SAMPLE = 5000, 3000, 1500, 200  # rows
+# With fewer rows at repeated sites, a site effect cannot be told from the nugget.
+LEAST_REPEATED = 30
 
 Fitted = list[tuple[list[int], Surface]]
 
 
-def fit_surfaces(points: Floats, values: Floats, settings: Settings, runtime: Runtime) -> Fitted:
+def fit_surfaces(
+    points: Floats,
+    values: Floats,
+    settings: Settings,
+    leaves_out: bool,
+    n_distinct: int,
+    runtime: Runtime,
+) -> Fitted:
     """Surfaces, each with the columns that it serves. `values` is columns x rows.
 
-    Columns share a surface if they have the same gaps and measure distance alike. One with
-    no values at all is in none.
+    If they are for residuals that rows are left out of, all leave out the same: a regression of
+    one residual on another is otherwise biased. `n_distinct` counts the rows that differ in any
+    way, if new rows at their sites should get residuals like theirs.
     """
+    if not len(values):
+        return []
+    aspect = settings.length_scale if settings.has_fixed_range else np.ones(points.shape[1])
+    layout = Layout.of(points, _extents(points) if settings.is_per_coordinate else aspect)
+    rows = originals(layout.places, values)
+    if len(rows) < len(points):
+        points, values = points[rows], values[:, rows]
+        layout = layout._replace(places=layout.places[rows])
+    parts = []
+    for columns in _groups(values, settings):
+        known = ~np.isnan(values[columns[0]])
+        own, own_layout = values[columns][:, known], layout
+        if settings.is_per_coordinate:
+            own_layout = _stretched(points[known], own, settings, runtime)
+        elif not known.all():
+            own_layout = Layout.of(points[known], aspect)
+        parts.append((columns, *Surface.of(own_layout, own, settings)))
+    units = [unit_to_leave_out(surface, runtime) for _, surface, _ in parts if leaves_out]
+    if leaves_out and len(layout.sites) == len(rows) < n_distinct:
+        units.append(Unit.SITE)  # Rows looked like copies because every column is constant there.
+    for _, surface, training in parts:
+        surface.hole = hole_for(max(units, default=Unit.ROW), surface, runtime)
+        _tune(surface, training, runtime)
+    return [(columns, surface) for columns, surface, _ in parts]
+
+
+def _groups(values: Floats, settings: Settings) -> list[list[int]]:
+    """Columns that have the same gaps and measure distance alike. An empty one is in none."""
     groups: dict[object, list[int]] = {}
     for column, is_known in enumerate(~np.isnan(values)):
         key = column if settings.is_per_coordinate else np.packbits(is_known).tobytes()
         if is_known.any():
             groups.setdefault(key, []).append(column)
-    fitted = []
-    for columns in groups.values():
-        rows = ~np.isnan(values[columns[0]])
-        fitted.append((columns, _fit(points[rows], values[columns][:, rows], settings, runtime)))
-    return fitted
+    return list(groups.values())
 
 
-def _fit(points: Floats, values: Floats, settings: Settings, runtime: Runtime) -> Surface:
-    aspect = settings.length_scale if settings.has_fixed_range else np.ones(points.shape[1])
-    if settings.is_per_coordinate:
-        # Who the neighbours are depends on the ranges, so search again with the first estimate.
-        extent = np.ptp(points, axis=0)
-        rough = Surface.of(points, values, np.where(extent > 0, extent, 1), settings)
-        _tune(rough, points, values, runtime, per_axis=True)
-        aspect = rough.ranges[0] * rough.unit
-    surface = Surface.of(points, values, aspect, settings)
-    if settings.has_fixed_range:
-        surface.ranges[:] = settings.length_scale / surface.unit
-    _tune(surface, points, values, runtime, per_axis=False)
-    if settings.method == "alc" and not settings.has_fixed_range:
+def _extents(points: Floats) -> Floats:
+    extents = np.ptp(points, axis=0)
+    return np.where(extents > 0, extents, 1)
+
+
+def _stretched(points: Floats, values: Floats, settings: Settings, runtime: Runtime) -> Layout:
+    """Who the neighbours are depends on each axis's range, so those are estimated first."""
+    rough, rows = Surface.of(Layout.of(points, _extents(points)), values, settings)
+    places, left = _sample(rough, rows, ROUGH_SAMPLE)
+    # Across gaps, only clusters reach along every axis.
+    has_gaps = len(find_gaps(rough, runtime)[1]) > 0
+    hoods = rough.search(rough.sites[places], True, NO_HOLE, rough.size, runtime, has_gaps)
+    has_site_effect = _shows_site_effects(rough, hoods)
+    _, found = tune([Tuner(rough, 0, hoods, left[0], points.shape[1], has_site_effect, runtime)])
+    return Layout.of(points, found.ranges * rough.unit)
+
+
+def _tune(surface: Surface, rows: Rows, runtime: Runtime) -> None:
+    settings = surface.settings
+    surface.spacing, gaps = find_gaps(surface, runtime)
+    _tune_near(surface, rows, runtime)
+    if settings.method != "alc":
+        if len(gaps) and not (settings.has_fixed_range and settings.nugget):
+            _tune_far(surface, rows, gaps, runtime)
+    elif not settings.has_fixed_range:
         surface.prior = RangePrior.of(surface.sites)
-        surface.ranges[:], surface.variances[:] = surface.prior.start, 1
-    return surface
+        ranges = np.full(len(surface.unit), surface.prior.start)
+        surface.near = [Covariance(ranges, each.nugget) for each in surface.near]
 
 
-def _tune(
-    surface: Surface, points: Floats, values: Floats, runtime: Runtime, per_axis: bool
-) -> None:
-    settings, size = surface.settings, min(surface.settings.n_neighbors, len(surface.sites))
+def _tune_near(surface: Surface, rows: Rows, runtime: Runtime) -> None:
+    """Clusters average away more noise, but the nearest sites follow a rough surface better."""
+    places, left = _sample(surface, rows, SAMPLE)
+    points, hole = surface.sites[places], surface.hole
+    kinds = [False, True] if surface.has_clusters else [False]
+    choices = [surface.search(points, True, hole, surface.size, runtime, kind) for kind in kinds]
+    options = surface.settings.n_ranges, _shows_site_effects(surface, choices[0]), runtime
+    for column, own in enumerate(left):
+        best, covariance = tune([Tuner(surface, column, hoods, own, *options) for hoods in choices])
+        surface.is_wide.append(kinds[best])
+        surface.near.append(covariance)
+
+
+def _tune_far(surface: Surface, rows: Rows, gaps: Floats, runtime: Runtime) -> None:
+    """Rows that are left out one by one say nothing of the gaps between clumps or lines.
+
+    So predict rows again from across holes of the same sizes.
+    """
+    places, left = _sample(surface, rows, FAR_SAMPLE)
+    holes = np.resize(gaps, len(places))
+    hoods = surface.search(surface.sites[places], False, holes, surface.size, runtime)
+    for column, own in enumerate(left):
+        tuner = Tuner(surface, column, hoods, own, surface.settings.n_ranges, True, runtime)
+        surface.far.append(tune([tuner])[1])
+
+
+def _shows_site_effects(surface: Surface, hoods: Hoods) -> bool:
+    if surface.settings.method == "alc":
+        return False
+    if surface.hole >= 0:
+        return True
+    return bool(LEAST_REPEATED <= hoods.leaves.sum() < len(hoods.leaves))
+
+
+def _sample(surface: Surface, rows: Rows, most: int) -> tuple[Indices, Floats]:
+    """Some rows' sites, and their values. Fewer are drawn if neighbourhoods are large."""
+    count = max(most * min(20 / surface.size, 1) ** 2, LEAST_SAMPLE)
     # Rows are drawn by their rank, by site and then by value, and not by where they are in X.
-    count = min(len(points), max(SAMPLE * min(20 / size, 1) ** 2, 200))
-    ranks = np.sort(np.random.default_rng(0).choice(len(points), int(count), replace=False))
-    places = np.repeat(np.arange(len(surface.sites)), surface.counts.astype(np.intp))[ranks]
-    hoods = surface.search(surface.sites[places], True, size, runtime)
-    site_of = distinct_rows(surface.place(points))[1]
+    ranks = draw(len(rows.places), int(count))
+    places = surface.counts.cumsum().searchsorted(ranks, side="right")
+    return places, _values_at(surface, rows, ranks, places)
+
+
+def _values_at(surface: Surface, rows: Rows, ranks: Indices, places: Indices) -> Floats:
+    """Only the sampled sites' rows are sorted."""
     is_sampled = np.zeros(len(surface.sites), bool)
     is_sampled[places] = True
-    (rows,) = is_sampled[site_of].nonzero()
+    (kept,) = is_sampled[rows.places].nonzero()
     skipped = np.cumsum(surface.counts * ~is_sampled).astype(np.intp)[places]
-    for column, own in enumerate(surface.standardize(values[:, rows])):
-        left = own[np.lexsort((own, site_of[rows]))][ranks - skipped]
-        n_ranges = 0 if settings.has_fixed_range else points.shape[1] if per_axis else 1
-        _tune_column(surface, column, hoods, left, n_ranges, runtime)
-
-
-def _tune_column(
-    surface: Surface, column: int, hoods: Hoods, left: Floats, n_ranges: int, runtime: Runtime
-) -> None:
-    """Maximize the left-out rows' Gaussian likelihood, with the signal's variance profiled out."""
-    nugget, radius = surface.settings.nugget, float(np.median(hoods.radius)) or 1.0
-
-    def use(logs: Floats) -> float:
-        if n_ranges:
-            surface.ranges[column] = radius * np.exp(logs[:n_ranges])
-        surface.nuggets[column] = nugget or np.exp(logs[-1])
-        mean, variance, *_ = surface.krige(
-            column, hoods, left, surface.ranges[column], surface.nuggets[column], runtime
-        )
-        surface.variances[column] = np.mean((left - mean) ** 2 / variance)
-        return float(np.log(surface.variances[column] + 1e-24) + np.log(variance).mean())
-
-    def slope(logs: Floats) -> Floats:
-        # Differences this wide keep rounding error, and so the data's units, out of the steps.
-        return np.array([use(logs + h) - use(logs - h) for h in STEP * np.eye(len(logs))]) / (
-            2 * STEP
-        )
-
-    ranges = [[np.log(each)] * n_ranges for each in RANGE_STARTS[: 2 if n_ranges else 1]]
-    nuggets = [[]] if nugget else np.log(NUGGET_STARTS)[:, np.newaxis].tolist()
-    best = np.array(
-        min((a + b for a, b in product(ranges, nuggets)), key=lambda x: use(np.array(x)))
+    return np.array(
+        [own[np.lexsort((own, rows.places[kept]))][ranks - skipped] for own in rows.values[:, kept]]
     )
-    if len(best) and left.any():
-        bounds = np.log([RANGE_BOUNDS] * n_ranges + [NUGGET_BOUNDS] * (not nugget))
-        best = minimize(use, best, jac=slope, bounds=bounds, options={"ftol": 1e-6, "gtol": 3e-4}).x
-    use(best)

@@ -23,29 +23,36 @@ cdef cppclass Job:
     void* runtime
     Kernel kernel
     bint local_mean
-    double nugget
     Py_ssize_t n_queries, size, n_axes
     const double* sites
     const double* counts
+    const double* spreads
     const double* means
     const double* queries
     const int* neighbours
     const double* left
+    const unsigned char* is_at_site
     const double* stretch
+    const double* nuggets
+    const double* site_effects
     double* out
     vector[vector[double]] scratch
 
 
-def krige(const double[:, ::1] sites, const double[::1] counts, const double[::1] means,
-          const double[:, ::1] queries, const int[:, ::1] neighbours, const double[::1] left,
-          const double[:, ::1] stretch, double nugget, int kernel, bint local_mean,
-          Runtime runtime):
+def krige(const double[:, ::1] sites, const double[::1] counts, const double[::1] spreads,
+          const double[::1] means, const double[:, ::1] queries, const int[:, ::1] neighbours,
+          const unsigned char[::1] is_at_site, const double[::1] left,
+          const double[:, ::1] stretch, const double[::1] nuggets, const double[::1] site_effects,
+          int kernel, bint local_mean, Runtime runtime):
     """Rows of each query's mean, variance, and the two terms of its sites' likelihood.
 
     Those are the quadratic form and the log determinant; with `local_mean`, of the restricted
     likelihood. The signal's variance is taken as 1. A neighbour of -1 is absent. Unless it
     is NaN, `left` is a value to take out of the first neighbour. `stretch` is one over each
-    query's range on each axis.
+    query's range on each axis. A query that `is_at_site` shares its first neighbour's site effect.
+
+    A site with a spread is a cluster. Its correlations are taken at the root mean squared
+    distance between members, which keeps the matrix positive definite for all three kernels.
     """
     result = np.empty((4, queries.shape[0]))
     cdef double[:, ::1] out = result
@@ -55,7 +62,8 @@ def krige(const double[:, ::1] sites, const double[::1] counts, const double[::1
         queries.shape[0] * size * size * (2.0 + 0.05 * size), queries.shape[0] // LANES
     )
     job.runtime, job.kernel = <void*> runtime, <Kernel> kernel
-    job.local_mean, job.nugget = local_mean, nugget
+    job.local_mean, job.nuggets, job.site_effects = local_mean, &nuggets[0], &site_effects[0]
+    job.spreads, job.is_at_site = &spreads[0], &is_at_site[0]
     job.n_queries, job.size, job.n_axes = queries.shape[0], size, sites.shape[1]
     job.sites, job.counts, job.means = &sites[0, 0], &counts[0], &means[0]
     job.queries, job.neighbours = &queries[0, 0], &neighbours[0, 0]
@@ -63,7 +71,7 @@ def krige(const double[:, ::1] sites, const double[::1] counts, const double[::1
     with nogil:
         job.scratch.resize(n_threads)
         for _thread in range(n_threads):
-            job.scratch[_thread].resize((start(rows) + (job.n_axes + 1) * (size + 1) + 1) * LANES)
+            job.scratch[_thread].resize((start(rows) + (job.n_axes + 2) * (size + 1) + 1) * LANES)
         runtime.run(task, &job, n_threads)
     return result
 
@@ -84,19 +92,21 @@ cdef void task(void* context, int thread, int n_threads) noexcept nogil:
             return
         load(job, batch * LANES, matrix, spare)
         fill_covariance(job.kernel, job.size, job.n_axes, matrix, spare)
+        share_site_effects(job, batch * LANES, matrix)
         factorize(job.size, matrix, spare)
         store(job, batch * LANES, matrix)
 
 
 cdef void load(const Job* job, Py_ssize_t first, double* matrix, double* spare) noexcept nogil:
-    """Write the extra rows, and to `spare` the sites' noise, and then for each axis their places.
+    """Write the extra rows, and to `spare` the sites' noise, their spreads, and their places.
 
-    The query's place is last. They are measured from the first site, since the query may be far.
+    The query is last in each. Places are measured from the first site, since the query may be far.
     """
     cdef const double* origin
     cdef const double* point
     cdef Py_ssize_t lane, query, i, axis, site, size = job.size, n_axes = job.n_axes
-    cdef double count, mean
+    cdef double* spreads = spare + (size + 1) * LANES
+    cdef double count, mean, scale
     for lane in range(LANES):
         query = min(first + lane, job.n_queries - 1)
         origin = job.sites + max(job.neighbours[query * size], 0) * n_axes
@@ -105,9 +115,12 @@ cdef void load(const Job* job, Py_ssize_t first, double* matrix, double* spare) 
             if i < size:
                 point = job.sites + max(job.neighbours[query * size + i], 0) * n_axes
             for axis in range(n_axes):
-                spare[((axis + 1) * (size + 1) + i) * LANES + lane] = (
+                spare[((axis + 2) * (size + 1) + i) * LANES + lane] = (
                     job.stretch[query * n_axes + axis] * (point[axis] - origin[axis])
                 )
+        scale = spreads[size * LANES + lane] = 0
+        for axis in range(n_axes):
+            scale += square(job.stretch[query * n_axes + axis]) / n_axes
         for i in range(size):
             site = max(job.neighbours[query * size + i], 0)
             count, mean = job.counts[site], job.means[site]
@@ -116,23 +129,28 @@ cdef void load(const Job* job, Py_ssize_t first, double* matrix, double* spare) 
                 mean += (mean - job.left[query]) / count
             matrix[(start(size + ONES) + i) * LANES + lane] = job.neighbours[query * size + i] >= 0
             matrix[(start(size + VALUES) + i) * LANES + lane] = mean
-            spare[i * LANES + lane] = job.nugget / count
+            spare[i * LANES + lane] = job.nuggets[query] / count + job.site_effects[query]
+            spreads[i * LANES + lane] = scale * job.spreads[site]
 
 
 cdef vectorized fill_covariance(Kernel kernel, Py_ssize_t size, Py_ssize_t n_axes, double* matrix,
                                 const double* spare) noexcept nogil:
     """An absent site gets a row of the identity, and so changes nothing."""
     cdef const double* present = matrix + start(size + ONES) * LANES
+    cdef const double* spreads = spare + (size + 1) * LANES
     cdef double[LANES] own
     cdef const double* offsets
     cdef double* row
     cdef Py_ssize_t i, j, k, axis, width
     for i in range(size + 1):
-        row, width = matrix + start(i) * LANES, i
-        for j in range(width * LANES):
-            row[j] = 0
+        row, width = matrix + start(i) * LANES, min(i + 1, size)
+        for k in range(LANES):
+            own[k] = spreads[i * LANES + k]
+        for j in range(width):
+            for k in range(LANES):
+                row[j * LANES + k] = own[k] + spreads[j * LANES + k]
         for axis in range(n_axes):
-            offsets = spare + (axis + 1) * (size + 1) * LANES
+            offsets = spare + (axis + 2) * (size + 1) * LANES
             for k in range(LANES):
                 own[k] = offsets[i * LANES + k]
             for j in range(width):
@@ -144,11 +162,19 @@ cdef vectorized fill_covariance(Kernel kernel, Py_ssize_t size, Py_ssize_t n_axe
         for j in range(width):
             for k in range(LANES):
                 row[j * LANES + k] *= own[k] * present[j * LANES + k]
-        for k in range(LANES if i < size else 0):
-            row[i * LANES + k] = 1 + own[k] * spare[i * LANES + k]
+        if i < size:
+            for k in range(LANES):
+                row[i * LANES + k] += own[k] * spare[i * LANES + k] + (1 - own[k])
     row = matrix + start(size + VALUES) * LANES
     for j in range(size * LANES):
         row[j] *= present[j]
+
+
+cdef void share_site_effects(const Job* job, Py_ssize_t first, double* matrix) noexcept nogil:
+    cdef Py_ssize_t lane
+    for lane in range(min(<Py_ssize_t> LANES, job.n_queries - first)):
+        if job.is_at_site[first + lane]:
+            matrix[start(job.size + QUERY) * LANES + lane] += job.site_effects[first + lane]
 
 
 cdef vectorized factorize(Py_ssize_t size, double* matrix, double* inverse) noexcept nogil:
@@ -201,7 +227,8 @@ cdef void store(const Job* job, Py_ssize_t first, const double* matrix) noexcept
             product *= matrix[(start(i) + i) * LANES + lane]
             if not 1e-100 < product < 1e100 or i == size - 1:
                 log_determinant, product = log_determinant + 2 * log(product), 1
-        level, variance = 0, max(1 - qq, 0.0) + job.nugget
+        level = 0
+        variance = max(1 + job.site_effects[first + lane] - qq, 0.0) + job.nuggets[first + lane]
         if job.local_mean and uu > 0:
             level = uy / uu
             variance += (1 - qu) * (1 - qu) / uu

@@ -12,6 +12,7 @@ from ..linear._docs import shared_docs
 from ..linear._options import require_flag
 from ..preprocessing._table import Table, read_table
 from ._base import BaseLocalGP
+from ._estimator import require_real_response
 
 
 @public
@@ -66,7 +67,7 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
         length_scale: Any = None,
         nugget: float | None = None,
         local_mean: bool = True,
-        method: str = "nearest",
+        method: str = "multiscale",
         leave_one_out: bool = True,
         verbose: bool = False,
     ) -> None:
@@ -97,6 +98,8 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
         self : estimator
         """
         require_flag("leave_one_out", self.leave_one_out)
+        if self.estimator is not None:
+            require_real_response(self.estimator)
         table = read_table(X)
         self._find_columns(table)
         if self.estimator is None:
@@ -108,7 +111,8 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
             )
         points = self._points(table)
         values = np.vstack([self._values(table), as_vector(y, table.n_rows, "y")])
-        self._fit_surfaces(table, points, values)
+        leaves_out = self.leave_one_out and self.estimator is not None
+        self._keep_surfaces(self._fit_surfaces(table, points, values, leaves_out), len(values))
         self._remember_columns(table)
         self.estimator_, self._narrowing = None, 1.0
         if self.estimator is not None:
@@ -119,12 +123,27 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
         means, spreads = self._predict_surfaces(points, values if self.leave_one_out else None)
         features, y = self._features(table, values[:-1] - means[:-1]), values[-1] - means[-1]
         self.estimator_ = clone(self.estimator).fit(features, y)
-        # The estimator explains some of what the surface takes for noise.
-        if spreads[-1].all() and y.any():
-            left = y - np.ravel(self.estimator_.predict(features))
-            self._narrowing = float(
-                np.linalg.norm(left / spreads[-1]) / np.linalg.norm(y / spreads[-1])
-            )
+        explained = np.ravel(self.estimator_.predict(features))
+        if self._surfaces[-1][1].hole >= 0:
+            self._refit_response(table, points, values[-1] - explained)
+        elif spreads[-1].all() and y.any():
+            # The estimator explains some of what the surface takes for noise.
+            before, after = np.linalg.norm([y, y - explained] / spreads[-1], axis=1)
+            self._narrowing = float(after / before)
+
+    def _refit_response(self, table: Table, points: Floats, unexplained: Floats) -> None:
+        """Replace y's surface, which has a hole at every query, by one of what the estimator left.
+
+        That one can use a known site's own rows, and does not count their columns twice.
+        """
+        last, surfaces = len(self._chosen), []
+        for columns, surface in self._surfaces:
+            if last not in columns:
+                surfaces.append((columns, surface))
+            elif len(columns) > 1:
+                surfaces.append((columns[:-1], surface.without_last_column()))
+        [(_, response)] = self._fit_surfaces(table, points, unexplained[np.newaxis], False)
+        self._keep_surfaces([*surfaces, ([last], response)], last + 1)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predict y. No training row is left out.

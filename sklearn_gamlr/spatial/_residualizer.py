@@ -61,7 +61,7 @@ class LocalGPResidualizer(TableTransformer, BaseLocalGP):
         length_scale: Any = None,
         nugget: float | None = None,
         local_mean: bool = True,
-        method: str = "nearest",
+        method: str = "multiscale",
         leave_one_out: bool = True,
         keep_coordinates: bool = False,
         verbose: bool = False,
@@ -96,11 +96,14 @@ class LocalGPResidualizer(TableTransformer, BaseLocalGP):
         require_flag("keep_coordinates", self.keep_coordinates)
         table = read_table(X)
         self._find_columns(table)
-        self._fit_surfaces(table, self._points(table), self._values(table))
+        points, values = self._points(table), self._values(table)
+        self._rows = np.unique(_fingerprints(table)) if self.leave_one_out else None
+        n_distinct = 0 if self._rows is None else len(self._rows)
+        surfaces = self._fit_surfaces(table, points, values, self.leave_one_out, n_distinct)
+        self._keep_surfaces(surfaces, len(values))
         self._kept = [
             j for j in range(table.n_columns) if self.keep_coordinates or j not in self._axes
         ]
-        self._rows = np.sort(_fingerprints(table)) if self.leave_one_out else None
         self._remember_columns(table)
         return self
 

@@ -27,7 +27,7 @@ class Settings:
         self = cls(**{name: getattr(estimator, name) for name in cls.__annotations__})
         self.length_scale = length_scale
         require_choice("kernel", self.kernel, KERNELS)
-        require_choice("method", self.method, ("nearest", "alc"))
+        require_choice("method", self.method, ("multiscale", "nearest", "alc"))
         require_flag("local_mean", self.local_mean)
         if not is_count(self.n_neighbors) or min(self.n_neighbors, n_rows) > MOST_NEIGHBOURS:
             wanted = f"a whole number from 1 to {MOST_NEIGHBOURS:,}"
@@ -51,6 +51,11 @@ class Settings:
     @property
     def has_fixed_range(self) -> bool:
         return not (self.length_scale is None or self.is_per_coordinate)
+
+    @property
+    def n_ranges(self) -> int:
+        """How many are left to fit, once the coordinates have their units."""
+        return 0 if self.has_fixed_range else 1
 
 
 def _is_finite(value: Any) -> bool:

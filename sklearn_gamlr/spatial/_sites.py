@@ -1,17 +1,22 @@
-"""Distinct locations, and each query's nearest ones, whatever the rows' order or units."""
+"""Merge rows into sites, whatever their order, units or rounding error."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from .._inputs import Floats
+from ._tree import Tree
 
 Indices = NDArray[np.intp]
 
-# Distances this close are a tie: as a share of themselves, and of the sites' extent, which is 1.
-TIE, TIE_OF_EXTENT = 1e-6, 1e-9
-# Neighbours beyond those wanted, to see the end of a tie. It is tried with each in turn.
-SPARE = (6, 40, 400)
+# Locations this close are one site, as a share of the extent: 10 cm in 1,000 km.
+SAME_SITE = 1e-7
+# This share of the rows at each end does not count towards that extent, since they may be strays.
+STRAYS = 0.01
 
 
 def distinct_rows(table: Floats) -> tuple[Floats, Indices]:
@@ -24,24 +29,46 @@ def distinct_rows(table: Floats) -> tuple[Floats, Indices]:
     return np.ascontiguousarray(ordered[is_first]), places
 
 
-def nearest(
-    tree: KDTree, queries: Floats, count: int, n_threads: int
-) -> tuple[NDArray[np.intc], Floats]:
-    """Up to `count` sites for each query, nearest first, and their distances.
+class Layout(NamedTuple):
+    """Coordinates are kept as (x - origin) / unit, which lies in the unit cube."""
 
-    Of sites at the same distance, those that sort first by their coordinates come first.
-    """
-    count = min(count, tree.n)
-    sites, distances = np.empty((len(queries), count), np.intc), np.empty((len(queries), count))
-    rows = np.arange(len(queries))
-    for spare in SPARE:
-        width = min(count + spare, tree.n)
-        apart, found = tree.query(queries[rows], range(1, width + 1), workers=n_threads)
-        is_farther = np.diff(apart) > np.minimum(TIE * apart[:, :-1], TIE_OF_EXTENT)
-        found[:, 1:] += is_farther.cumsum(axis=1) << 32
-        found.sort(axis=1)
-        sites[rows], distances[rows] = found[:, :count] & (2**32 - 1), apart[:, :count]
-        rows = rows[~is_farther[:, count - 1 :].any(axis=1)]
-        if width == tree.n or not len(rows):
-            break
-    return sites, distances
+    origin: Floats
+    unit: Floats
+    sites: Floats  # in the tree's order, which a nudge does not change as it would a sorted one
+    places: Indices  # each row's, among the sites
+    tolerance: float  # how far a row may be from its site
+
+    @classmethod
+    def of(cls, points: Floats, aspect: Floats) -> "Layout":
+        """Distances are measured in `aspect` along each axis."""
+        origin = points.min(axis=0)
+        unit = aspect * ((np.ptp(points, axis=0) / aspect).max() or 1)
+        locations, places = distinct_rows((points - origin) / unit)
+        tolerance = SAME_SITE * _extent(locations)
+        groups = _connect(locations, tolerance)
+        sizes = np.bincount(groups)
+        sites = np.column_stack([np.bincount(groups, axis) / sizes for axis in locations.T])
+        farthest = float(np.linalg.norm(locations - sites[groups], axis=1).max())
+        order = Tree(sites, np.ones(len(sites))).order
+        ranks = np.empty(len(sites), np.intp)
+        ranks[order] = np.arange(len(sites))
+        tolerance = max(tolerance, 1.001 * farthest)
+        return cls(origin, unit, sites[order], ranks[groups[places]], tolerance)
+
+
+def _extent(locations: Floats) -> float:
+    strays = int(np.ceil(STRAYS * len(locations))) if len(locations) > 10 else 0
+    low, high = np.partition(locations, [strays, -1 - strays], axis=0)[[strays, -1 - strays]]
+    return float((high - low).max())
+
+
+def _connect(locations: Floats, tolerance: float) -> Indices:
+    """Number the groups of locations that are linked by steps within the tolerance."""
+    if tolerance < 1e-300:
+        return np.arange(len(locations))
+    # One location for each cell keeps the pairs few, however many rows crowd a site.
+    cells, places = distinct_rows(np.floor(locations / tolerance))
+    tree = KDTree(cells, balanced_tree=False, compact_nodes=False)
+    pairs = tree.query_pairs(1.5, p=np.inf, output_type="ndarray")
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(cells), len(cells)))
+    return connected_components(links, directed=False)[1][places].astype(np.intp)

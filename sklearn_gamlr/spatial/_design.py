@@ -1,0 +1,112 @@
+"""What the layout of the sites asks of a fit: where its gaps are, and what to leave out."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from .._inputs import Floats
+from .._solver.runtime import Runtime
+from ._covariance import Covariance
+from ._sites import Indices
+from ._surface import NO_HOLE, Hoods, Surface
+
+REGION_SAMPLE = SITE_SAMPLE = 1000
+# A design's spacing is this quantile of its rows' distances to their nearest. It has gaps if
+# this share of its region is more than twice as far from any site.
+SPACING, GAPS = 0.95, 0.25
+# A column is nearly constant in a group if its variance there is below this share of the squared
+# error in predicting it from other groups. Then the group's other rows give a row's value away.
+CONSTANT = 0.25
+PILOT_NEIGHBOURS, PILOT_NUGGET = 10, 0.05  # for that prediction, which comes before any tuning
+# A clump's rows lie within this share of the typical gap, and most have no other rows within
+# this many times that distance.
+CLUMP, ISOLATION = 0.5, 1.5
+LEAST_CLUMPED = 0.25  # of the sites. Among scattered ones, a sixth have another that near.
+
+
+class Unit(IntEnum):
+    """What is left out of a row's neighbourhood, for its residual."""
+
+    ROW, SITE, CLUMP = range(3)
+
+
+def draw(total: int, count: int) -> Indices:
+    """One at random from each of `count` runs. Sites are in the tree's order, so they spread."""
+    edges = np.arange(min(count, total) + 1) * total // min(count, total)
+    return np.random.default_rng(0).integers(edges[:-1], edges[1:]).astype(np.intp)
+
+
+def find_gaps(surface: Surface, runtime: Runtime) -> tuple[float, Floats]:
+    """The design's spacing, and a sample of its gaps' sizes. Without gaps, infinity and none."""
+    ranks = draw(int(surface.counts.sum()), SITE_SAMPLE)
+    points = surface.sites[surface.counts.cumsum().searchsorted(ranks, side="right")]
+    nearest = surface.search(points, True, surface.hole, 1, runtime).gap
+    # On a grid, distances are exact multiples of each other, and must not fall on a threshold.
+    spacing = max(1.0137 * float(np.quantile(nearest, SPACING, method="lower")), surface.tolerance)
+    gaps = _region_gaps(surface, runtime)
+    is_wide = gaps > 2 * spacing
+    return (spacing, gaps[is_wide]) if is_wide.mean() > GAPS else (np.inf, np.empty(0))
+
+
+def _region_gaps(surface: Surface, runtime: Runtime) -> Floats:
+    """The distances to the nearest site, from points that lie between two sites."""
+    rng = np.random.default_rng(0)
+    start, end = surface.sites[rng.integers(len(surface.sites), size=(2, REGION_SAMPLE))]
+    points = start + rng.random((REGION_SAMPLE, 1)) * (end - start)
+    return surface.search(points, False, NO_HOLE, 1, runtime).gap
+
+
+def hole_for(unit: Unit, surface: Surface, runtime: Runtime) -> float:
+    if unit == Unit.ROW:
+        return NO_HOLE
+    if unit == Unit.SITE:
+        return surface.tolerance
+    return max(CLUMP * float(np.median(_region_gaps(surface, runtime))), surface.tolerance)
+
+
+def unit_to_leave_out(surface: Surface, runtime: Runtime) -> Unit:
+    """The largest group within which some column is constant, or nearly."""
+    if _is_constant_in_clumps(surface, runtime):
+        return Unit.CLUMP
+    return Unit.SITE if _is_constant_at_sites(surface, runtime) else Unit.ROW
+
+
+def _is_constant_at_sites(surface: Surface, runtime: Runtime) -> bool:
+    (repeated,) = (surface.counts > 1).nonzero()
+    if not len(repeated) or len(surface.sites) == 1:
+        return False
+    sites = repeated[draw(len(repeated), SITE_SAMPLE)]
+    within = surface.scatters[:, sites].sum(axis=1) / np.sum(surface.counts[sites] - 1)
+    others = _beyond(surface, sites, surface.tolerance, PILOT_NEIGHBOURS, runtime)
+    return _gives_away(surface, sites, within, others, runtime)
+
+
+def _is_constant_in_clumps(surface: Surface, runtime: Runtime) -> bool:
+    sites, radius = draw(len(surface.sites), SITE_SAMPLE), hole_for(Unit.CLUMP, surface, runtime)
+    nearest = _beyond(surface, sites, surface.tolerance, 1, runtime)
+    has_mate = nearest.gap <= radius
+    if has_mate.mean() < LEAST_CLUMPED:
+        return False
+    sites, mates = sites[has_mate], nearest.sites[has_mate, 0]
+    others = _beyond(surface, sites, radius, PILOT_NEIGHBOURS, runtime)
+    if np.median(others.gap) < ISOLATION * radius or others.sites[:, 0].min() < 0:
+        return False
+    within = np.mean((surface.means[:, sites] - surface.means[:, mates]) ** 2, axis=1) / 2
+    return _gives_away(surface, sites, within, others, runtime)
+
+
+def _beyond(surface: Surface, sites: Indices, hole: float, width: int, runtime: Runtime) -> Hoods:
+    return surface.search(surface.sites[sites], False, hole, width, runtime, is_wide=True)
+
+
+def _gives_away(
+    surface: Surface, sites: Indices, within: Floats, hoods: Hoods, runtime: Runtime
+) -> bool:
+    """Whether any column's variance `within` these sites' groups is far below its error without."""
+    pilot = Covariance(np.full(len(surface.unit), 5 * np.median(hoods.radius)), PILOT_NUGGET)
+    nothing = np.full(len(sites), np.nan)
+    columns = range(len(surface.means))
+    predicted = [surface.krige(column, hoods, nothing, pilot, runtime)[0] for column in columns]
+    errors = np.mean((surface.means[:, sites] - predicted) ** 2, axis=1)
+    # Values span at most 1, and rounding error must not decide.
+    return bool((within + 1e-20 < CONSTANT * errors).any())

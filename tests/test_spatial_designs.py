@@ -1,0 +1,260 @@
+"""Local Gaussian processes on repeated sites, copied rows, clumps and lines."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from pytest import approx  # noqa: PT013
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern, WhiteKernel
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    TweedieRegressor,
+)
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sklearn_gamlr import (
+    AICcSelector,
+    GammaLassoClassifier,
+    GammaLassoCV,
+    GammaLassoRegressor,
+    LocalGPRegressor,
+    LocalGPResidualizer,
+)
+
+DESIGNS = {
+    "clumps": lambda rng: rng.random((200, 2)).repeat(25, 0) + rng.normal(0, 1e-4, (5000, 2)),
+    "lines": lambda rng: np.indices((8, 500)).reshape(2, -1).T / [7, 499],
+    "stations": lambda rng: rng.random((200, 2)).repeat(25, 0),
+    "clumps among scattered sites": lambda rng: np.vstack(
+        [rng.random((40, 2)).repeat(100, 0) + rng.normal(0, 1e-4, (4000, 2)), rng.random((300, 2))]
+    ),
+    "grid": lambda rng: np.indices((50, 50)).reshape(2, -1).T / 49,
+    "rounded": lambda rng: rng.random((4000, 2)).round(2),
+}
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def surface(places):
+    return np.sin(5 * places[:, 0]) * np.cos(4 * places[:, 1])
+
+
+def rmse(errors):
+    return np.sqrt(np.mean(errors**2))
+
+
+def coverage(model, X, y):
+    mean, std = model.predict(X, return_std=True)
+    return np.mean(np.abs(y - mean) < 1.96 * std)
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_more_data_beats_an_exact_gp_on_one_row_in_25(rng, design):
+    places, new = DESIGNS[design](rng), rng.random((1000, 2))
+    y = surface(places) + rng.normal(0, 0.05, len(places))
+    exact = GaussianProcessRegressor(Matern(3, nu=0.5) + WhiteKernel(0.05**2), optimizer=None)
+    exact.fit(places[::25], y[::25])
+    model = LocalGPRegressor().fit(places, y)
+    assert rmse(model.predict(new) - surface(new)) < rmse(exact.predict(new) - surface(new))
+    for points in (new, places):
+        assert 0.88 < coverage(model, points, rng.normal(surface(points), 0.05)) < 0.98
+
+
+@pytest.mark.parametrize("design", ["clumps", "lines"])
+def test_close_to_the_exact_gp_that_drew_the_data(rng, design):
+    places, new = DESIGNS[design](rng)[::3], rng.random((500, 2))
+    kernel, n = Matern(0.5, nu=0.5) + WhiteKernel(0.01), len(places)
+    y = np.linalg.cholesky(kernel(np.vstack([places, new]))) @ rng.standard_normal(n + 500)
+    exact = GaussianProcessRegressor(kernel, optimizer=None).fit(places, y[:n])
+    model = LocalGPRegressor().fit(places, y[:n])
+    assert rmse(model.predict(new) - y[n:]) < 1.05 * rmse(exact.predict(new) - y[n:])
+    assert coverage(model, new, y[n:]) == approx(0.95, abs=0.04)
+
+
+@pytest.mark.parametrize("scatter", [0, 1e-3])
+def test_an_effect_that_a_site_or_clump_shares(rng, scatter):
+    centres = rng.random((1200, 2))
+    level = surface(centres) + rng.normal(0, 0.3, 1200)
+
+    def visit(sites):
+        return rng.normal(centres[sites], scatter), rng.normal(level[sites], 0.1)
+
+    model = LocalGPRegressor().fit(*visit(np.arange(200).repeat(20)))
+    known, unknown = visit(np.arange(200).repeat(5)), visit(np.arange(200, 1200))
+    assert rmse(model.predict(known[0]) - known[1]) < 0.11
+    assert [coverage(model, *known), coverage(model, *unknown)] == approx([0.95] * 2, abs=0.04)
+
+
+def test_repeated_sites_give_the_exact_gp_with_site_effects(rng):
+    sites, site = rng.random((60, 2)), np.arange(60).repeat(rng.integers(1, 4, 60))
+    y = (surface(sites) + rng.normal(0, 0.3, 60))[site] + rng.normal(0, 0.1, len(site))
+    model = LocalGPRegressor(n_neighbors=60, local_mean=False).fit(sites[site], y)
+    *_, nugget, site_effect, _ = model._surfaces[0][1].near[0]
+    assert site_effect > nugget
+    assert model.nugget_ == approx(nugget + site_effect)
+    kernel = Matern(model.length_scale_[0], nu=0.5) + site_effect * Matern(1e-9, nu=0.5)
+    kernel = model.variance_[0] * (kernel + WhiteKernel(nugget))
+    exact = GaussianProcessRegressor(kernel, alpha=0, optimizer=None).fit(sites[site], y)
+    new = np.vstack([sites[:5], rng.random((5, 2))])
+    assert_allclose(model.predict(new, True), exact.predict(new, return_std=True), atol=1e-8)
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_nudge_changes_nothing(rng, design):
+    places = DESIGNS[design](rng)
+    y = surface(places) + rng.normal(0, 0.2, len(places))
+    new = np.vstack([rng.random((300, 2)), rng.random((300, 2)).round(2), places[::20]])
+    nudged = places + rng.normal(0, 1e-9, places.shape)
+    results = [LocalGPRegressor().fit(each, y).predict(new, True) for each in (places, nudged)]
+    residuals = [LocalGPResidualizer().fit_transform(np.c_[each, y]) for each in (places, nudged)]
+    changes = np.abs(np.append(np.subtract(*results), np.subtract(*residuals)))
+    if "clumps" in design:
+        # Inside a clump the nudge is 1e-5 of the spacing, and does reorder a few neighbours.
+        assert changes.max() < 0.1 * 0.2
+        assert np.quantile(changes, 0.9) < 1e-4
+    else:
+        assert changes.max() < 1e-5
+
+
+def test_a_stray_coordinate_merges_no_sites(rng):
+    places, new = rng.random((2, 1000, 2))
+    model = LocalGPRegressor().fit(np.vstack([places, [-1e7, 0]]), np.append(surface(places), 0))
+    assert rmse(model.predict(new) - surface(new)) < 0.02
+
+
+def make_villages(rng, repeats, scatter=0.0, variation=0.0):
+    """Income belongs to the village. The rows of the first 400 are for training."""
+    places = rng.random((600, 2))
+    village = np.arange(600).repeat(repeats)
+    income = rng.normal(rng.normal(surface(places), 0.5)[village], variation)
+    places = rng.normal(places[village], scatter)
+    y = rng.normal(0.3 * income + surface(places), 0.1)
+    return np.column_stack([places, income]), y, village < 400
+
+
+@pytest.mark.parametrize(
+    ("layout", "params"),
+    [
+        ({"repeats": 2}, {}),
+        ({"repeats": np.arange(600) % 3 + 1}, {}),
+        ({"repeats": 3, "variation": 0.05}, {}),
+        ({"repeats": 3, "scatter": 1e-9}, {}),
+        ({"repeats": 8, "scatter": 1e-3}, {}),
+        ({"repeats": 2}, {"length_scale": "per_coordinate"}),
+        ({"repeats": 2}, {"method": "nearest"}),
+        ({"repeats": 2}, {"method": "alc"}),
+    ],
+)
+def test_a_column_that_is_constant_at_each_site(rng, layout, params):
+    X, y, old = make_villages(rng, **layout)
+    model = LocalGPRegressor(GammaLassoRegressor(), **params).fit(X[old], y[old])
+    assert model.estimator_.coef_[0] == approx(0.3, abs=0.04)
+    assert rmse(model.predict(X[~old]) - y[~old]) < 0.13
+    assert coverage(model, X[~old], y[~old]) > 0.9
+    residuals = LocalGPResidualizer(**params).fit(X[old]).transform(X)
+    assert residuals[old].std() == approx(residuals[~old].std(), rel=0.2)
+
+
+def test_columns_with_other_gaps_leave_out_the_same(rng):
+    X, y, _ = make_villages(rng, 3)
+    X[::7, 2] = np.nan
+    residuals = np.delete(LocalGPResidualizer().fit_transform(np.c_[X, y]), np.s_[::7], axis=0)
+    assert np.polyfit(*residuals.T, 1)[0] == approx(0.3, abs=0.03)
+
+
+def test_new_rows_at_known_sites(rng):
+    X, y, _ = make_villages(rng, 4)
+    y += rng.normal(0, 0.3, 600).repeat(4)
+    X, old = np.column_stack([X, rng.random(2400)]), np.arange(2400) % 4 > 0
+    residuals = LocalGPResidualizer(columns=2).fit(X[old]).transform(X)[:, 0]
+    assert_allclose(residuals[::4], residuals[1::4])
+    model = LocalGPRegressor(LinearRegression()).fit(X[old], y[old])
+    assert rmse(model.predict(X[~old]) - y[~old]) < 0.13
+    assert coverage(model, X[~old], y[~old]) == approx(0.95, abs=0.03)
+
+
+def test_variation_within_sites_is_still_used(rng):
+    """An effect of the site that also drives x is absorbed by the site's other rows."""
+    places, effect = rng.random((200, 2)).repeat(20, 0), rng.normal(0, 1, 200).repeat(20)
+    x = rng.normal(effect, 1)
+    model = LocalGPRegressor(LinearRegression()).fit(np.c_[places, x], rng.normal(effect + x, 1))
+    assert model.estimator_.coef_[0] == approx(1, abs=0.05)
+
+
+RESPONSES = {
+    "continuous": lambda rng, mean: rng.normal(mean, 0.5),
+    "rounded": lambda rng, mean: rng.normal(mean, 0.5).round(1),
+    "counts": lambda rng, mean: rng.poisson(np.exp(mean)).astype(float),
+    "binary": lambda rng, mean: 1.0 * (rng.normal(mean) > 0),
+    "often zero": lambda rng, mean: np.maximum(rng.normal(mean), 0),
+}
+
+
+@pytest.mark.parametrize("response", RESPONSES)
+@pytest.mark.parametrize(("copies", "repeats"), [(300, 1), (1500, 1), (1500, 3)])
+def test_copied_rows_change_nothing(rng, response, copies, repeats):
+    places, new = rng.random((1500 // repeats, 2)).repeat(repeats, 0), rng.random((200, 2))
+    y, rows = RESPONSES[response](rng, surface(places)), np.r_[:1500, :copies]
+    expected = LocalGPRegressor().fit(places, y).predict(new, True)
+    assert_allclose(LocalGPRegressor().fit(places[rows], y[rows]).predict(new, True), expected)
+    X = np.column_stack([places, y])
+    expected = LocalGPResidualizer().fit_transform(X)[rows]
+    assert_allclose(LocalGPResidualizer().fit_transform(X[rows]), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("response", RESPONSES)
+@pytest.mark.parametrize("repeats", [2, 30])
+def test_draws_that_are_equal_by_chance_all_count(rng, response, repeats):
+    places, new = rng.random((60, 2)).repeat(repeats, 0), rng.random((20, 2))
+    y = RESPONSES[response](rng, surface(places))
+    model = LocalGPRegressor(n_neighbors=60, length_scale=0.3, nugget=1, local_mean=False)
+    exact = GaussianProcessRegressor(Matern(0.3, nu=0.5), alpha=1, optimizer=None)
+    assert_allclose(model.fit(places, y).predict(new), exact.fit(places, y).predict(new))
+
+
+def test_gaps_and_holes_survive_a_pickle(rng):
+    X, y, old = make_villages(rng, 8, scatter=1e-4)
+    model = LocalGPRegressor(LinearRegression()).fit(X[old], y[old])
+    stored = pickle.dumps(model)
+    assert b"sklearn_gamlr." not in stored
+    assert_array_equal(pickle.loads(stored).predict(X, True), model.predict(X, True))
+
+
+POISSON = GammaLassoRegressor(family="poisson")
+
+
+@pytest.mark.parametrize(
+    ("estimator", "message"),
+    [
+        (POISSON, "GammaLassoRegressor with family='poisson'"),
+        (GammaLassoCV(family="poisson"), "GammaLassoCV with family='poisson'"),
+        (make_pipeline(StandardScaler(), POISSON), "GammaLassoRegressor with family='poisson'"),
+        (GridSearchCV(POISSON, {"gamma": [0, 1]}), "GammaLassoRegressor with family='poisson'"),
+        (AICcSelector(POISSON), "takes no negative y"),
+        (PoissonRegressor(), "PoissonRegressor takes no negative y"),
+        (HistGradientBoostingRegressor(loss="gamma"), "with loss='gamma'"),
+        (GammaLassoClassifier(), "GammaLassoClassifier is a classifier"),
+        (GammaLassoCV(family="binomial"), "GammaLassoCV is a classifier"),
+        (make_pipeline(StandardScaler(), LogisticRegression()), "Pipeline is a classifier"),
+        ("lasso", "estimator must be None or a regressor"),
+    ],
+)
+def test_an_estimator_that_cannot_fit_residuals_is_refused(rng, estimator, message):
+    with pytest.raises(ValueError, match=message):
+        LocalGPRegressor(estimator).fit(rng.random((50, 3)), rng.integers(1, 3, 50))
+
+
+@pytest.mark.parametrize("estimator", [TweedieRegressor(power=0), GammaLassoCV(), AICcSelector()])
+def test_least_squares_under_other_names_is_accepted(rng, estimator):
+    X, y, _ = make_villages(rng, 1)
+    assert LocalGPRegressor(estimator).fit(X, y).score(X, y) > 0.8
