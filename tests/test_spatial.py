@@ -30,7 +30,7 @@ BOOK = {
     "nugget": 1e-4,
     "leave_one_out": False,
 }
-each_method = pytest.mark.parametrize("method", ["nearest", "alc"])
+each_method = pytest.mark.parametrize("method", ["multiscale", "nearest", "alc"])
 
 
 def make_field(n=400, seed=0, n_axes=2, digits=12):
@@ -182,7 +182,7 @@ def test_degenerate_data(method, kernel, n, case):
     if case != "no nugget":
         assert np.abs(residuals).max() <= 2 * np.ptp(X[:, 2:])
         assert np.abs(mean - X[:, 3].mean()).max() <= 2 * np.ptp(X[:, 3]) + 1e-12
-    if case == "plain" and method == "nearest":
+    if case == "plain" and method != "alc":
         assert std[0] <= std[1]
     if case == "one spot":
         assert_allclose(mean, X[:, 3].mean())

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx  # noqa: PT013
@@ -18,6 +19,7 @@ from sklearn.linear_model import (
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from test_stored import through_a_memory_map, through_skops
 
 from sklearn_gamlr import (
     AICcSelector,
@@ -26,6 +28,7 @@ from sklearn_gamlr import (
     GammaLassoRegressor,
     LocalGPRegressor,
     LocalGPResidualizer,
+    NARefImputer,
 )
 
 DESIGNS = {
@@ -99,7 +102,7 @@ def test_repeated_sites_give_the_exact_gp_with_site_effects(rng):
     sites, site = rng.random((60, 2)), np.arange(60).repeat(rng.integers(1, 4, 60))
     y = (surface(sites) + rng.normal(0, 0.3, 60))[site] + rng.normal(0, 0.1, len(site))
     model = LocalGPRegressor(n_neighbors=60, local_mean=False).fit(sites[site], y)
-    *_, nugget, site_effect, _ = model._surfaces[0][1].near[0]
+    _, nugget, site_effect, *_ = model._surfaces[0][1].near[0]
     assert site_effect > nugget
     assert model.nugget_ == approx(nugget + site_effect)
     kernel = Matern(model.length_scale_[0], nu=0.5) + site_effect * Matern(1e-9, nu=0.5)
@@ -191,6 +194,32 @@ def test_variation_within_sites_is_still_used(rng):
     assert model.estimator_.coef_[0] == approx(1, abs=0.05)
 
 
+@pytest.mark.parametrize("design", list(DESIGNS)[:4])
+def test_an_estimator_does_not_narrow_the_doubt_about_a_gap(rng, design):
+    def observe(places):
+        x = rng.normal(size=len(places))
+        return np.column_stack([places, x]), rng.normal(x + surface(2 * places), 0.05)
+
+    places = DESIGNS[design](rng)
+    model = LocalGPRegressor(LinearRegression()).fit(*observe(places))
+    assert coverage(model, *observe(rng.random((1000, 2)))) > 0.9
+    X, y = observe(places)
+    assert coverage(model, X, y) > 0.9
+    assert rmse(model.predict(X) - y) < 0.055
+
+
+@pytest.mark.parametrize("design", ["clumps", "lines"])
+def test_a_smooth_column_does_not_spoil_the_gaps(rng, design):
+    def observe(places):
+        height = np.sin(places @ [9, 7])
+        return np.column_stack([places, height]), rng.normal(0.3 * height + surface(places), 0.05)
+
+    training, (X, y) = observe(DESIGNS[design](rng)), observe(rng.random((1000, 2)))
+    model = LocalGPRegressor(LinearRegression()).fit(*training)
+    alone = LocalGPRegressor().fit(*training)
+    assert rmse(model.predict(X) - y) < 1.05 * rmse(alone.predict(X) - y)
+
+
 RESPONSES = {
     "continuous": lambda rng, mean: rng.normal(mean, 0.5),
     "rounded": lambda rng, mean: rng.normal(mean, 0.5).round(1),
@@ -222,12 +251,27 @@ def test_draws_that_are_equal_by_chance_all_count(rng, response, repeats):
     assert_allclose(model.fit(places, y).predict(new), exact.fit(places, y).predict(new))
 
 
-def test_gaps_and_holes_survive_a_pickle(rng):
+def test_an_estimator_with_missing_values_and_text(rng):
+    X, y, old = make_villages(rng, 3)
+    kind = rng.integers(2, size=len(y))
+    X = pd.DataFrame(X, columns=["east", "north", "income"])
+    X = X.assign(empty=np.nan, kind=np.array(["a", "b"])[kind], patchy=rng.normal(size=len(y)))
+    y += 0.2 * kind + 0.2 * X["patchy"].to_numpy()
+    X.loc[::10, "patchy"] = np.nan
+    model = LocalGPRegressor(make_pipeline(NARefImputer(), GammaLassoRegressor()))
+    assert rmse(model.fit(X[old], y[old]).predict(X[~old]) - y[~old]) < 0.15
+    assert model.set_params(columns=[]).fit(X[old], y[old]).score(X[~old], y[~old]) > 0.8
+
+
+def test_gaps_and_holes_survive_a_pickle(rng, tmp_path):
     X, y, old = make_villages(rng, 8, scatter=1e-4)
-    model = LocalGPRegressor(LinearRegression()).fit(X[old], y[old])
+    model = LocalGPRegressor(GammaLassoRegressor()).fit(X[old], y[old])
     stored = pickle.dumps(model)
     assert b"sklearn_gamlr." not in stored
     assert_array_equal(pickle.loads(stored).predict(X, True), model.predict(X, True))
+    for store in (through_a_memory_map, through_skops):
+        loaded = store(model, tmp_path / store.__name__)
+        assert_array_equal(loaded.predict(X, True), model.predict(X, True))
 
 
 POISSON = GammaLassoRegressor(family="poisson")

@@ -14,6 +14,7 @@ class Covariance(NamedTuple):
     nugget: Any  # each row's own noise
     site_effect: Any = 0.0  # the noise that a site's rows share
     variance: Any = 1.0
+    error: float = np.nan  # the root mean square, on the left-out rows that it was fitted to
 
     def towards(self, other: "Covariance", weights: Floats) -> "Covariance":
         """For each query, a weighted geometric mean of the two."""

@@ -1,6 +1,7 @@
 """What the layout of the sites asks of a fit: where its gaps are, and what to leave out."""
 
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ REGION_SAMPLE = SITE_SAMPLE = 1000
 # A design's spacing is this quantile of its rows' distances to their nearest. It has gaps if
 # this share of its region is more than twice as far from any site.
 SPACING, GAPS = 0.95, 0.25
+UNEVEN = 3.1  # A typical row is this much nearer to another than a typical point is.
 # A column is nearly constant in a group if its variance there is below this share of the squared
 # error in predicting it from other groups. Then the group's other rows give a row's value away.
 CONSTANT = 0.25
@@ -30,14 +32,19 @@ class Unit(IntEnum):
     ROW, SITE, CLUMP = range(3)
 
 
+class Gaps(NamedTuple):
+    spacing: float  # infinite if there are no gaps
+    sizes: Floats  # a sample of distances from the data, within them
+    is_even: bool  # whether rows are about as far from each other as from any point
+
+
 def draw(total: int, count: int) -> Indices:
     """One at random from each of `count` runs. Sites are in the tree's order, so they spread."""
     edges = np.arange(min(count, total) + 1) * total // min(count, total)
     return np.random.default_rng(0).integers(edges[:-1], edges[1:]).astype(np.intp)
 
 
-def find_gaps(surface: Surface, runtime: Runtime) -> tuple[float, Floats]:
-    """The design's spacing, and a sample of its gaps' sizes. Without gaps, infinity and none."""
+def find_gaps(surface: Surface, runtime: Runtime) -> Gaps:
     ranks = draw(int(surface.counts.sum()), SITE_SAMPLE)
     points = surface.sites[surface.counts.cumsum().searchsorted(ranks, side="right")]
     nearest = surface.search(points, True, surface.hole, 1, runtime).gap
@@ -45,7 +52,9 @@ def find_gaps(surface: Surface, runtime: Runtime) -> tuple[float, Floats]:
     spacing = max(1.0137 * float(np.quantile(nearest, SPACING, method="lower")), surface.tolerance)
     gaps = _region_gaps(surface, runtime)
     is_wide = gaps > 2 * spacing
-    return (spacing, gaps[is_wide]) if is_wide.mean() > GAPS else (np.inf, np.empty(0))
+    if is_wide.mean() > GAPS:
+        return Gaps(spacing, gaps[is_wide], is_even=False)
+    return Gaps(np.inf, np.empty(0), bool(np.median(gaps) <= UNEVEN * np.median(nearest)))
 
 
 def _region_gaps(surface: Surface, runtime: Runtime) -> Floats:

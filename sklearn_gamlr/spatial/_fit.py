@@ -80,7 +80,7 @@ def _stretched(points: Floats, values: Floats, settings: Settings, runtime: Runt
     rough, rows = Surface.of(Layout.of(points, _extents(points)), values, settings)
     places, left = _sample(rough, rows, ROUGH_SAMPLE)
     # Across gaps, only clusters reach along every axis.
-    has_gaps = len(find_gaps(rough, runtime)[1]) > 0
+    has_gaps = len(find_gaps(rough, runtime).sizes) > 0
     hoods = rough.search(rough.sites[places], True, NO_HOLE, rough.size, runtime, has_gaps)
     has_site_effect = _shows_site_effects(rough, hoods)
     _, found = tune([Tuner(rough, 0, hoods, left[0], points.shape[1], has_site_effect, runtime)])
@@ -89,7 +89,7 @@ def _stretched(points: Floats, values: Floats, settings: Settings, runtime: Runt
 
 def _tune(surface: Surface, rows: Rows, runtime: Runtime) -> None:
     settings = surface.settings
-    surface.spacing, gaps = find_gaps(surface, runtime)
+    surface.spacing, gaps, surface.is_even = find_gaps(surface, runtime)
     _tune_near(surface, rows, runtime)
     if settings.method != "alc":
         if len(gaps) and not (settings.has_fixed_range and settings.nugget):

@@ -13,6 +13,7 @@ from ..linear._options import require_flag
 from ..preprocessing._table import Table, read_table
 from ._base import BaseLocalGP
 from ._estimator import require_real_response
+from ._trend import find_rough, linear_slopes
 
 
 @public
@@ -22,15 +23,18 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
 
     With an ``estimator``, y and X's columns are each replaced by their leave-one-out residuals,
     and the estimator is fitted on those. A prediction is y's spatial surface plus the estimator's.
+    If sites are clustered or repeated, that surface is refitted to what the estimator leaves.
 
     Parameters
     ----------
     estimator : regressor or Pipeline, default=None
         It gets X without the coordinates, as a frame if X is one. Without it, only the
-        coordinates are used.
+        coordinates are used. Residuals have either sign, so a classifier or a Poisson
+        regressor is refused.
     {local_gp}
     leave_one_out : bool, default=True
-        Leave each training row out of its own neighbourhood, in the estimator's residuals.
+        Leave each training row out of its own neighbourhood, in the estimator's residuals. If
+        a column is nearly constant at each site or clump of sites, all of that is left out.
     verbose : bool, default=False
         Show a progress bar.
 
@@ -42,7 +46,8 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
 
     Notes
     -----
-    In those attributes y is the last column, and without an estimator the only one.
+    In those attributes y is the last column, and without an estimator the only one. If its
+    surface was refitted, they describe the new one.
 
     Examples
     --------
@@ -55,6 +60,9 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
     """
 
     estimator_: Any
+    # These change only if y's surface is refitted, which version 0.3 never did.
+    _is_rough: Any = True
+    _slopes: Floats | None = None
 
     def __init__(
         self,
@@ -114,27 +122,31 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
         leaves_out = self.leave_one_out and self.estimator is not None
         self._keep_surfaces(self._fit_surfaces(table, points, values, leaves_out), len(values))
         self._remember_columns(table)
-        self.estimator_, self._narrowing = None, 1.0
+        self.estimator_, self._narrowing, self._is_rough, self._slopes = None, 1.0, True, None
         if self.estimator is not None:
             self._fit_estimator(table, points, values)
         return self
 
     def _fit_estimator(self, table: Table, points: Floats, values: Floats) -> None:
         means, spreads = self._predict_surfaces(points, values if self.leave_one_out else None)
-        features, y = self._features(table, values[:-1] - means[:-1]), values[-1] - means[-1]
-        self.estimator_ = clone(self.estimator).fit(features, y)
-        explained = np.ravel(self.estimator_.predict(features))
-        if self._surfaces[-1][1].hole >= 0:
-            self._refit_response(table, points, values[-1] - explained)
+        residuals, y = values[:-1] - means[:-1], values[-1] - means[-1]
+        self.estimator_ = clone(self.estimator).fit(self._features(table, residuals), y)
+        if any(surface.hole >= 0 or not surface.is_even for _, surface in self._surfaces):
+            self._is_rough = find_rough(self._surfaces, len(values))[:-1, np.newaxis]
+            explained = self._explain(table, residuals)
+            self._slopes = linear_slopes(residuals * self._is_rough, explained)
+            self._refit_response(table, points, values[-1] - explained - self._trend(means))
         elif spreads[-1].all() and y.any():
             # The estimator explains some of what the surface takes for noise.
-            before, after = np.linalg.norm([y, y - explained] / spreads[-1], axis=1)
+            left = y - self._explain(table, residuals)
+            before, after = np.linalg.norm([y, left] / spreads[-1], axis=1)
             self._narrowing = float(after / before)
 
     def _refit_response(self, table: Table, points: Floats, unexplained: Floats) -> None:
-        """Replace y's surface, which has a hole at every query, by one of what the estimator left.
+        """Replace y's surface by one of what the estimator left unexplained.
 
-        That one can use a known site's own rows, and does not count their columns twice.
+        It needs no hole, so it can use a known site's own rows. And its doubt about a sparse
+        area is its own: what the estimator explained among crowded rows says nothing of that.
         """
         last, surfaces = len(self._chosen), []
         for columns, surface in self._surfaces:
@@ -154,7 +166,7 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
             The same columns as in ``fit``.
         return_std : bool, default=False
             Also return the standard deviation of a new observation there, noise included.
-            With an estimator, it is narrowed by the share that this explained in ``fit``.
+            It allows for what an estimator explained in ``fit``.
 
         Returns
         -------
@@ -165,9 +177,16 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
         means, spreads = self._predict_surfaces(self._points(table), None)
         mean = means[-1]
         if self.estimator_ is not None:
-            features = self._features(table, self._values(table) - means[:-1])
-            mean = mean + np.ravel(self.estimator_.predict(features))
+            explained = self._explain(table, self._values(table) - means[:-1])
+            mean = mean + explained + self._trend(means)
         return (mean, self._narrowing * spreads[-1]) if return_std else mean
+
+    def _explain(self, table: Table, residuals: Floats) -> Floats:
+        return np.ravel(self.estimator_.predict(self._features(table, residuals * self._is_rough)))
+
+    def _trend(self, means: Floats) -> Floats | float:
+        """What the columns' own surfaces add to y, if that was taken out of its surface."""
+        return 0.0 if self._slopes is None else self._slopes @ np.nan_to_num(means[:-1])
 
     def _features(self, table: Table, residuals: Floats) -> Any:
         kept = [j for j in range(table.n_columns) if j not in self._axes]

@@ -31,6 +31,8 @@ class LocalGPResidualizer(TableTransformer, BaseLocalGP):
     leave_one_out : bool, default=True
         Leave a training row out of its own neighbourhood, so that its residual behaves like a
         new row's. ``transform`` takes a row for a training row if all its columns are equal.
+        If a column is nearly constant at each site or clump of sites, all of that is left out,
+        for new rows too.
     keep_coordinates : bool, default=False
         Keep the coordinates in the output.
     verbose : bool, default=False

@@ -64,6 +64,7 @@ class Surface:
     is_wide: list[bool] = field(default_factory=list)  # whether to use clusters outside gaps too
     # With gaps, most rows have another this near. A query twice as far from any is in a gap.
     spacing: float = np.inf
+    is_even: bool = True
     tolerance: float = 0.0  # within which a query is at a site
     hole: float = NO_HOLE  # within which sites are left out, for every query
     prior: RangePrior | None = None  # if each location fits its own range
@@ -72,6 +73,8 @@ class Surface:
 
     def __post_init__(self) -> None:
         self.tree = Tree(self.sites, self.counts)
+        n_sites = len(self.sites)  # They are the tree's first nodes, and need no copy of their own.
+        self.sites, self.counts = self.tree.centres[:n_sites], self.tree.counts[:n_sites]
         self.pooled = [self.tree.pool(each) for each in self.means]
 
     @classmethod

@@ -55,7 +55,8 @@ class Tuner:
         return fisher_scoring(self._on(len(self.left)), draft, self.bounds)
 
     def covariance(self, fit: Fit) -> Covariance:
-        return self._covariance(fit.logs)._replace(variance=fit.signal)
+        error = float(np.sqrt(np.mean(fit.errors**2)))
+        return self._covariance(fit.logs)._replace(variance=fit.signal, error=error)
 
     def _on(self, most: int) -> Callable[[Floats], Fit]:
         """The errors on evenly spaced rows, as a function of the parameters."""
