@@ -69,7 +69,7 @@ def test_more_data_beats_an_exact_gp_on_one_row_in_25(rng, design):
     exact.fit(places[::25], y[::25])
     model = LocalGPRegressor().fit(places, y)
     assert rmse(model.predict(new) - surface(new)) < rmse(exact.predict(new) - surface(new))
-    for points in (new, places):
+    for points in (new, places, rng.normal(places, 0.003)):
         assert 0.88 < coverage(model, points, rng.normal(surface(points), 0.05)) < 0.98
 
 
@@ -166,6 +166,15 @@ def test_a_column_that_is_constant_at_each_site(rng, layout, params):
     assert coverage(model, X[~old], y[~old]) > 0.9
     residuals = LocalGPResidualizer(**params).fit(X[old]).transform(X)
     assert residuals[old].std() == approx(residuals[~old].std(), rel=0.2)
+
+
+@pytest.mark.parametrize("n_neighbors", [1, 2, 20])
+@pytest.mark.parametrize("n_sites", [2, 5, 12])
+def test_few_repeated_sites(rng, n_sites, n_neighbors):
+    X = make_villages(rng, 3)[0][: 3 * n_sites]
+    X = np.column_stack([X, rng.random(len(X))])
+    residuals = LocalGPResidualizer(n_neighbors=n_neighbors).fit_transform(X)
+    assert residuals[:, 0].std() > 0.3 * X[:, 2].std()
 
 
 def test_columns_with_other_gaps_leave_out_the_same(rng):

@@ -61,7 +61,7 @@ def fit_surfaces(
 
 
 def _groups(values: Floats, settings: Settings) -> list[list[int]]:
-    """Columns that have the same gaps and measure distance alike. An empty one is in none."""
+    """Columns that miss the same rows and measure distance alike. An empty one is in none."""
     groups: dict[object, list[int]] = {}
     for column, is_known in enumerate(~np.isnan(values)):
         key = column if settings.is_per_coordinate else np.packbits(is_known).tobytes()

@@ -189,7 +189,7 @@ class Surface:
         is_wide: bool = False,
     ) -> Hoods:
         """`leaves` and `holes` are for all queries or for each. A site may lose its only row."""
-        opening = 0.0
+        opening, width = 0.0, min(width, len(self.sites))
         if self.has_clusters:
             # With more neighbours, or few sites, smaller clusters reach as far.
             opening = OPENING * np.sqrt(min(20 / width, 1) * (1 - width / len(self.sites)))
@@ -263,13 +263,15 @@ class Surface:
         """Each query's mean and variance."""
         if self.prior is not None:
             return self._predict_with_local_ranges(column, hoods, left, self.prior, runtime)
-        covariance = self.near[column]
+        covariance = near = self.near[column]
         if self.far:
             # From near to far as the gap doubles, so that the map has no step.
             weights = np.clip(hoods.gap / self.spacing - 1, 0, 1)
-            covariance = covariance.towards(self.far[column], weights)
+            covariance = near.towards(self.far[column], weights)
         mean, variance, *_ = self.krige(column, hoods, left, covariance, runtime)
-        return np.array([mean, variance * covariance.variance])
+        # Only nearby rows tell noise from signal, and no new value is surer than its noise.
+        noise = near.nugget * near.variance
+        return np.array([mean, np.maximum(variance * covariance.variance, noise)])
 
     def _predict_with_local_ranges(
         self, column: int, hoods: Hoods, left: Floats, prior: RangePrior, runtime: Runtime
