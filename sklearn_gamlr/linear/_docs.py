@@ -108,7 +108,7 @@ DOCS = {
         columns : column or list of columns, default=None
             The columns to replace by residuals. By default every other numeric or boolean one.
         n_neighbors : int, default=20
-            How many locations a prediction uses. Rows at one location count as one.
+            How many neighbours a prediction uses. Rows at one location count as one.
         kernel : {"exponential", "matern32", "squared_exponential"}, default="exponential"
             How correlation falls with distance: scikit-learn's ``Matern`` with ``nu`` of 0.5
             or 1.5, or its ``RBF``.
@@ -121,7 +121,9 @@ DOCS = {
         local_mean : bool, default=True
             Estimate each neighbourhood's own mean. Otherwise the mean is zero, so that
             results depend on the values' origin.
-        method : {"nearest", "alc"}, default="nearest"
+        method : {"multiscale", "nearest", "alc"}, default="multiscale"
+            "multiscale" lets a distant cluster of sites count as one neighbour, in the gaps between
+            clumps or lines and wherever that predicts better. "nearest" uses single sites.
             "alc" is the book's method. It picks neighbours greedily from the nearest 1,000 and,
             unless ``length_scale`` is fixed, fits a range at each location. It is much slower.
     """,
@@ -129,7 +131,8 @@ DOCS = {
         length_scale_ : ndarray of shape (n_columns, n_coordinates)
             Each modelled column's ranges. With "alc", those at which neighbours are picked.
         nugget_, variance_ : ndarray of shape (n_columns,)
-            Its nugget, and the variance of its spatial signal, which is NaN if fitted locally.
+            Its nugget, with any noise that a site's rows share, and the variance of its spatial
+            signal, which is NaN if fitted locally.
         n_features_in_ : int
             The number of columns seen in ``fit``.
         feature_names_in_ : ndarray of shape (n_features,)
