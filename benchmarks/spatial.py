@@ -1,10 +1,12 @@
-"""Time the local Gaussian processes against a KD-tree query and GPBoost, and as the rows grow."""
+"""Time the local Gaussian processes against a KD-tree query and GPBoost, and score them."""
 
 import resource
 import time
 
 import numpy as np
 from scipy.spatial import KDTree
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 from timing import best_of, in_new_process, parser, print_header, print_row
 from workloads import DATA
 
@@ -24,15 +26,41 @@ SETTINGS = {
     "the book's": {"method": "alc", **BOOK},
 }
 
+DESIGNS = {
+    "5,000 scattered sites": lambda rng: rng.random((5000, 2)),
+    "200 clumps of 25": lambda rng: rng.normal(rng.random((200, 2)).repeat(25, axis=0), 1e-4),
+    "200 stations, 25 rows each": lambda rng: rng.random((200, 2)).repeat(25, axis=0),
+    "8 lines of 500": lambda _: np.indices((8, 500)).reshape(2, -1).T / [7, 499],
+}
+
+
+def score(mean, std, truth, observed):
+    """The RMSE, and the share of observations inside the 95% interval."""
+    inside = np.abs(observed - mean) <= 1.96 * std
+    return f"{np.sqrt(np.mean((truth - mean) ** 2)):.4f} ({inside.mean():.1%})"
+
+
+def on_design(design, seed):
+    """Scores at random points, for a smooth surface with noise."""
+    rng = np.random.default_rng(seed)
+    points = np.vstack([rng.random((1000, 2)), design(rng)])
+    truth = np.sin(5 * points[:, 0]) * np.cos(4 * points[:, 1])
+    y = rng.normal(truth, 0.05)
+    # The exact GP has the same kernel. Its parameters are fitted to a tenth of the rows.
+    exact = GaussianProcessRegressor(1.0 * Matern(3, nu=0.5) + WhiteKernel(0.05**2, "fixed"))
+    exact.set_params(kernel=exact.fit(points[1000::10], y[1000::10]).kernel_, optimizer=None)
+    for model in (LocalGPRegressor(), LocalGPRegressor(method="nearest"), exact):
+        model.fit(points[1000:], y[1000:])
+        yield score(*model.predict(points[:1000], return_std=True), truth[:1000], y[:1000])
+
 
 def held_out(X, params):
-    """For each column, the RMSE and the share inside the 95% interval."""
+    """Each column's score on every fifth row."""
     train, test = X[np.arange(len(X)) % 5 > 0], X[::5]
     for column in (2, 3):
         model = LocalGPRegressor(**params).fit(train[:, :2], train[:, column])
         mean, std = model.predict(test[:, :2], return_std=True)
-        error = test[:, column] - mean
-        yield f"{np.sqrt(np.mean(error**2)):.4f} ({np.mean(np.abs(error) <= 1.96 * std):.1%})"
+        yield score(mean, std, test[:, column], test[:, column])
 
 
 def gpboost_seconds(X):
@@ -65,6 +93,11 @@ def main():
     for n_rows in (100_000, 1_000_000, 3_000_000):
         seconds, megabytes = in_new_process(growth, n_rows, seed)
         print_row(f"{n_rows:,}", f"{seconds:.2f}", f"{megabytes:.0f}")
+
+    print()
+    print_header("Design", "Default", '`method="nearest"`', "Exact GP")
+    for name, design in DESIGNS.items():
+        print_row(name, *on_design(design, seed))
 
     table = fetch_book_data("calcensus", data_home=DATA)
     logs = np.log([table["medianIncome"], table["medianHouseValue"]])
