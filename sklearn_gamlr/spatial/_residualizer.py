@@ -31,6 +31,8 @@ class LocalGPResidualizer(TableTransformer, BaseLocalGP):
     leave_one_out : bool, default=True
         Leave a training row out of its own neighbourhood, so that its residual behaves like a
         new row's. ``transform`` takes a row for a training row if all its columns are equal.
+        If a column is nearly constant at each site or clump of sites, all of that is left out,
+        for new rows too.
     keep_coordinates : bool, default=False
         Keep the coordinates in the output.
     verbose : bool, default=False
@@ -61,7 +63,7 @@ class LocalGPResidualizer(TableTransformer, BaseLocalGP):
         length_scale: Any = None,
         nugget: float | None = None,
         local_mean: bool = True,
-        method: str = "nearest",
+        method: str = "multiscale",
         leave_one_out: bool = True,
         keep_coordinates: bool = False,
         verbose: bool = False,
@@ -96,11 +98,14 @@ class LocalGPResidualizer(TableTransformer, BaseLocalGP):
         require_flag("keep_coordinates", self.keep_coordinates)
         table = read_table(X)
         self._find_columns(table)
-        self._fit_surfaces(table, self._points(table), self._values(table))
+        points, values = self._points(table), self._values(table)
+        self._rows = np.unique(_fingerprints(table)) if self.leave_one_out else None
+        n_distinct = 0 if self._rows is None else len(self._rows)
+        surfaces = self._fit_surfaces(table, points, values, self.leave_one_out, n_distinct)
+        self._keep_surfaces(surfaces, len(values))
         self._kept = [
             j for j in range(table.n_columns) if self.keep_coordinates or j not in self._axes
         ]
-        self._rows = np.sort(_fingerprints(table)) if self.leave_one_out else None
         self._remember_columns(table)
         return self
 
