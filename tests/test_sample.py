@@ -187,3 +187,10 @@ def test_rounded_rates_keep_their_exposure(decimals, weight_type, unit, rng):
     assert_allclose(model.coef_, exact.coef_, atol=0.02)
     with pytest.raises(ValueError, match="is for the Poisson family"):
         GammaLassoRegressor(weight_type="exposure").fit(X, rates, months)
+
+
+@pytest.mark.parametrize("model", [GammaLassoRegressor(), GammaLassoCV()])
+def test_an_automatic_path_waits_for_a_near_copy_that_matters(model, rng):
+    trend = np.arange(400) + 0.05 * rng.standard_normal(400).cumsum().cumsum() / 10
+    X, y = np.column_stack([trend[1:-1], trend[:-2]]), trend[2:]
+    assert_allclose(model.fit(X, y).coef_, [2, -1], atol=0.3)

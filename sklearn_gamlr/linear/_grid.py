@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from .._inputs import Floats
 from ._options import Options, is_auto
 
-# An automatic path goes to the first ratio, and then on, to the second at most.
+# An automatic path goes to the first ratio, and then on, to the second at most. After a plateau
+# it may reach the third.
 AUTO_RATIO, LEAST_RATIO = 0.01, 1e-6
+PLATEAU_RATIO = 1e-9
 # It may go further by the ratio of the columns' penalties, but by no more than this.
 LEAST_SPREAD = 1e-18
 # A path is hopeless once a criterion has risen by this many points, and by this many a df.
@@ -36,6 +38,7 @@ def make_grid(
         extra = max(ceil(log(min(ridge_alpha / alpha_max, 1)) / step) + 1 - count, 0)
         total = extra + 1 + ceil(log(LEAST_RATIO * _spread(penalties)) / step - 1e-6)
         alphas, count = alpha_max * np.exp(step * np.arange(total)), count + extra
+        alphas = alphas if end is None else deepened(alphas)
     else:
         alphas = alpha_max * np.exp(log(options.min_alpha_ratio) / (count - 1) * np.arange(count))
     if end is None:
@@ -43,6 +46,13 @@ def make_grid(
     alphas = alphas if end > 0 else alphas[:count]
     alphas = np.append(alphas[alphas > end * (1 + 1e-9)], end)
     return alphas, len(alphas)
+
+
+def deepened(alphas: Floats) -> Floats:
+    """An automatic grid that goes on at the same step, for a path that has met a plateau."""
+    step = log(alphas[1] / alphas[0])
+    count = ceil(log(PLATEAU_RATIO * alphas[0] / alphas[-1]) / step - 1e-6)
+    return np.append(alphas, alphas[-1] * np.exp(step * np.arange(1, count + 1)))
 
 
 def _spread(penalties: Floats) -> float:

@@ -11,7 +11,7 @@ from .._solver.loss import Loss
 from .._solver.path import PathSolver
 from ._criteria import Criteria
 from ._gamma import make_gamma
-from ._grid import hopeless_segments, is_improving, make_grid
+from ._grid import deepened, hopeless_segments, is_improving, make_grid
 from ._loss import has_lost_precision
 from ._multinomial import class_coefficients, class_penalty
 from ._options import Options
@@ -23,6 +23,7 @@ from ._ridge import RidgeDf
 POLISHED = 1e-9
 # An open-ended path goes on while AICc falls by more than this over its last segments.
 WORTHWHILE = 0.5
+PLATEAU = 10  # AICc is still on one while it stays within this of its best
 BATCH = 16  # segments that are added at once
 SEPARATED = 0.999
 # From this many nonzero slopes a segment is costly, and an open-ended path asks whether it is
@@ -115,11 +116,40 @@ class Run:
             return
         while self._holds_back_a_column() and self.solve_more(BATCH):
             pass
-        self.least_length = length = self.length
-        while self._is_improving() and not self._is_overfull():
+        self.least_length = self.length
+        self._follow_gains()
+        while self._cross_plateau():
+            self.least_length = self.length
+            self._follow_gains()
+
+    def _follow_gains(self) -> None:
+        length = self.length
+        while self._is_improving(WORTHWHILE) and not self._is_overfull():
             if length == self.n_solved and not self.solve_more(BATCH):
                 break
             self.length = length = length + 1
+
+    def _cross_plateau(self) -> bool:
+        """Look past a small problem's flat AICc, and go on to where it falls again, if it does.
+
+        A near-copy of the columns in use has a tiny score, and can matter all the same.
+        """
+        length, n_slopes = self.length, self.statistics[1, self.length - 1]
+        if length < 2 or 2 * n_slopes > self.problem.n_columns or not self._is_improving(0):
+            return False
+        if self._is_improving(WORTHWHILE) or not self.problem.is_small(self.loss):
+            return False
+        self.grid = deepened(self.grid)
+        while self.solve_more(BATCH) and not self._is_overfull():
+            aicc = self.criteria().values("aicc")
+            level = aicc[:length].min()
+            if aicc.min() < level - PLATEAU:
+                self.length = int(np.argmax(aicc < level - PLATEAU)) + 1
+                return True
+            if aicc[-1] > level + PLATEAU:
+                break
+        self.length = length
+        return False
 
     def _is_overfull(self) -> bool:
         """Whether the path is costly and has a slope for every other row. AICc is no guide then."""
@@ -178,10 +208,10 @@ class Run:
         is_gaussian = self.problem.family == "gaussian"
         return float(0.1 * (1 if is_gaussian else self.loss.y_scale) / np.median(ridge[ridge > 0]))
 
-    def _is_improving(self) -> bool:
+    def _is_improving(self, worthwhile: float) -> bool:
         criteria = self.criteria()
         aicc = criteria.values("aicc")
-        return is_improving(aicc, criteria.best("aicc", aicc), WORTHWHILE, self.options)
+        return is_improving(aicc, criteria.best("aicc", aicc), worthwhile, self.options)
 
     @property
     def converged(self) -> Any:
