@@ -18,6 +18,7 @@ from ._options import Options
 from ._path import Compressed, GammaLassoPath
 from ._penalty import make_penalty
 from ._problem import Problem
+from ._reference import settle_references
 from ._ridge import RidgeDf
 
 POLISHED = 1e-9
@@ -225,8 +226,10 @@ class Run:
         )
 
     def path(self, criteria: Criteria | None = None) -> GammaLassoPath:
-        intercepts, coefs = self.coefficients()
         alphas, *_, steps = self.statistics[:, : self.length]
+        intercepts, coefs = settle_references(
+            self.problem, self.options, self.penalty.values, alphas, *self.coefficients()
+        )
         return GammaLassoPath(
             self.problem,
             criteria or self.criteria(),
