@@ -18,6 +18,7 @@ class Sample(NamedTuple):
     are_counts: bool = False  # whether a row stands for as many as its weight
     repeats: Repeats = Repeats()
     least_dispersion: float = 0.0
+    has_exposures: bool = False  # whether y is a rate, and its weight the exposure
 
     def dispersion_floor(self, mean: float) -> float:
         """For a Poisson y with this mean. A perfect fit's deviance is only rounding error."""
@@ -33,7 +34,7 @@ def weigh_sample(
     if events is not None and _has_exposures(events, repeats, options):
         repeats = _repeats(census, False, n_columns, options)
         size, total = events.n_rows / repeats.inflation, events.weight / repeats.inflation
-        return Sample(size, total, False, False, repeats, events.least_dispersion(True))
+        return Sample(size, total, False, False, repeats, events.least_dispersion(True), True)
     size = weights.sample_size()
     if not weights.is_ambiguous:
         size /= repeats.inflation * _sampling_error(weights, census, repeats)
