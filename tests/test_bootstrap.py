@@ -46,7 +46,7 @@ def test_parametric_spread_is_the_inverse_information(case):
     y, counts = y * (4 if case == "overdispersed" else 1), rng.integers(3, size=500)
     offset = 0.2 * rng.standard_normal(500)
     result = run(
-        estimator(family, **PLAIN),
+        estimator(family, weight_type="counts", **PLAIN),
         X,
         y,
         600,
@@ -66,6 +66,77 @@ def test_parametric_spread_is_the_inverse_information(case):
         np.sqrt(dispersion * covariance.diagonal()[:2]), rel=0.1
     )
     assert result.draws.mean(axis=0) == approx(result.estimate, abs=0.02)
+
+
+@each_method
+@pytest.mark.parametrize(("n_rows", "weight_type"), [(5000, "counts"), (300, "auto")])
+def test_a_frequency_table_is_its_rows(method, n_rows, weight_type):
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(n_rows, 4))
+    y = rng.integers(2, size=n_rows) + X[:, 0]
+    table, counts = np.unique(np.column_stack([X, y]), axis=0, return_counts=True)
+    model = GammaLassoRegressor(weight_type=weight_type, **PLAIN)
+    result = run(model, table[:, :-1], table[:, -1], 300, sample_weight=counts, method=method)
+    assert result.draws.std(axis=0) == approx(0.5 / X.std(axis=0) / n_rows**0.5, rel=0.15)
+
+
+@each_method
+@pytest.mark.parametrize("held_as", ["weights", "large weights", "copies"])
+def test_survey_weights_and_copies_are_not_draws(method, held_as):
+    rng = np.random.default_rng(0)
+    x, y = rng.standard_normal((2, 400))
+    weight, model = rng.integers(1, 9, 400), GammaLassoRegressor(**PLAIN)
+    if held_as == "copies":
+        result = run(model, x.repeat(weight)[:, None], y.repeat(weight), 300, method=method)
+    else:
+        given = weight * (1 if held_as == "weights" else 100)
+        result = run(model, x[:, None], y, 300, method=method, sample_weight=given)
+    assert result.draws.std() == approx(np.linalg.norm(weight * x) / (weight @ x**2), rel=0.15)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
+@pytest.mark.parametrize("weight", [None, np.arange(200) % 3 + 0.5, np.arange(200) % 3 + 1])
+def test_bayesian_draws_keep_the_sample_size(family, weight):
+    def size(fit):
+        return fit.path_._criteria().n, fit.safeguard
+
+    X, y = make_data(family)
+    result = run(estimator(family), X, y, sample_weight=weight, statistic=size)
+    assert not result.draws[:, 1].any()
+    if family != "poisson" or weight is None:
+        assert result.draws[:, 0] == approx(result.estimate[0])
+
+
+@each_method
+@pytest.mark.parametrize("case", ["underdispersed", "thousands", "rates", "rates as counts"])
+def test_poisson_spread_in_any_units(method, case):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 800)
+    exposure = rng.integers(1, 60, 800) if "rates" in case else np.ones(800)
+    mean, unit = np.exp(1 + x / 2), 1000 if case == "thousands" else 1
+    y = rng.poisson(mean * exposure) / exposure / unit
+    variance = mean * exposure
+    if case == "underdispersed":
+        y, variance = rng.binomial(5, mean / 5), mean * (1 - mean / 5)
+    weight_type = "counts" if case == "rates as counts" else "auto"
+    model = GammaLassoRegressor(family="poisson", weight_type=weight_type, **PLAIN)
+    result = run(model, x[:, None], y, 300, method=method, sample_weight=exposure)
+    centred = x - np.average(x, weights=mean * exposure)
+    expected = np.sqrt(variance @ centred**2) / (mean * exposure @ centred**2)
+    assert result.draws.std() == approx(expected, rel=0.15)
+    assert result.draws.mean() == approx(result.estimate[0], abs=0.2 * expected)
+
+
+@each_method
+@pytest.mark.parametrize("family", ALL_FAMILIES)
+@pytest.mark.parametrize("params", [{"alpha": 0}, {"free": range(7)}])
+def test_unpenalized_dummies_keep_their_reference_level(method, family, params):
+    X, y = make_data(family, 600, 2)
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(3)[rng.integers(3, size=600)], np.eye(4)[rng.integers(4, size=600)], X])
+    result = run(estimator(family, **params), X, y, method=method)
+    assert not result.draws[..., [2, 6]].any()
+    assert result.draws[..., [0, 1, 3, 4, 5]].all()
 
 
 @pytest.mark.parametrize("family", ["binomial", "multinomial"])

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
-from .._inputs import Floats, as_codes
+from .._inputs import Floats
 from .._public import public
 from ..linear._base import BaseGammaLasso
 from ..linear._cv import GammaLassoCV
@@ -16,9 +16,9 @@ from ..linear._docs import shared_docs
 from ..linear._nested import pipeline_names
 from ..linear._options import invalid, is_count, require_choice
 from ..linear._report import term_labels
-from ..linear._weights import check_weights
 from ._refit import Refitter, fixed_penalty, last_step
 from ._result import BootstrapResult
+from ._sampling import Reweighter, Sampling, read_sampling
 from ._simulate import Simulator, repeat_rows
 from ._tasks import run_all
 
@@ -55,9 +55,10 @@ def bootstrap(
         Maps the fitted estimator or Pipeline to a number, an array, or a dict or Series of
         named numbers. By default the coefficients.
     method : {"bayesian", "parametric"}, default="bayesian"
-        "bayesian" multiplies the rows' weights by standard exponential draws. A CV model
-        selects again, and any other keeps its alpha. "parametric" simulates y from the path's
-        smallest penalty, with the selected segment's noise, and always selects again.
+        "bayesian" multiplies the rows' weights by standard exponential draws, and gives a row
+        that counts k draws the sum of k. A CV model selects again, and any other keeps its alpha.
+        "parametric" simulates y from the path's smallest penalty, with the selected segment's
+        noise, and always selects again.
     n_draws : int, default=100
         The number of refits.
     {rows}
@@ -91,32 +92,31 @@ def bootstrap(
         raise invalid("statistic", "None or a function of the fitted estimator", statistic)
     last, weight = last_step(estimator), sample_weight
     is_cv = isinstance(last, GammaLassoCV)
-    if method == "parametric" and isinstance(last, BaseGammaLasso):
-        if groups is not None and not is_cv:
-            raise ValueError(
-                'A parametric draw has independent rows; groups need method="bayesian".'
-            )
-        weight, X, y, offset, groups = repeat_rows(last, weight, X, y, offset, groups)
+    is_parametric = method == "parametric"
+    if is_parametric and groups is not None and isinstance(last, BaseGammaLasso) and not is_cv:
+        raise ValueError('A parametric draw has independent rows; groups need method="bayesian".')
     first, *seeds = _seeds(random_state, n_draws + 1)
+    seeding = {"random_state": first} if is_cv and last.random_state is None else {}
 
-    refitter = Refitter(estimator, X, y, offset, groups, y_changes=method == "parametric")
-    is_unseeded = is_cv and last.random_state is None
-    fitted, seen = refitter.fit(y, weight, {"random_state": first} if is_unseeded else {})
+    refitter = Refitter(estimator, X, y, offset, groups, y_changes=is_parametric)
+    fitted, seen = refitter.fit(y, weight, seeding)
+    sampling = read_sampling(last, seen, y, weight, offset)
+    if is_parametric and sampling.counts is not None:
+        X, y, offset, groups = repeat_rows(last, sampling.counts, X, y, offset, groups)
+        refitter, weight = Refitter(estimator, X, y, offset, groups, y_changes=True), None
+        fitted, seen = refitter.fit(y, weight, seeding)
+        sampling = Sampling(np.arange(len(y)), len(y))
+
     model, source = last_step(fitted), fitted
     drawer = _Drawer(refitter, statistic, _column_names(fitted), y, weight, {})
-    if method == "parametric":
+    if is_parametric:
         smallest = model.reselect(int(np.flatnonzero(model.path_.converged)[-1]))
         source = refitter.join(getattr(fitted, "steps", [])[:-1], smallest)
-        drawer.simulator = Simulator(smallest, model, seen, y, weight, offset)
+        drawer.simulator = Simulator(smallest, model, seen, y, weight, offset, sampling)
     else:
-        n_rows = len(np.asarray(y))
-        drawer.weight = check_weights(weight, n_rows, "relative").values()
-        drawer.clusters = (
-            np.arange(n_rows) if groups is None else as_codes(groups, n_rows, "groups")
-        )
-        drawer.params = {"weight_type": "relative"} | ({} if is_cv else fixed_penalty(model))
-        if not np.ptp(drawer.clusters[drawer.weight > 0]):
-            raise ValueError("There is only one group or row, so every draw would be the same.")
+        drawer.reweighter = Reweighter(weight, groups, sampling)
+        drawer.params = {} if is_cv else fixed_penalty(model)
+        drawer.params["weight_type"] = sampling.weight_type
 
     estimate, names = drawer.measure(fitted)
     draws, used = zip(
@@ -145,14 +145,14 @@ class _Drawer:
     weight: Any
     params: dict[str, Any]
     simulator: Simulator | None = None
-    clusters: Any = None
+    reweighter: Reweighter | None = None
 
     def draw(self, seed: int) -> tuple[Floats, Any]:
         """The statistic, and which coefficients are nonzero, if they are of the same columns."""
         rng, y, weight, params = np.random.default_rng(seed), self.y, self.weight, self.params
-        if self.simulator is None:
-            weight = weight * rng.standard_exponential(self.clusters.max() + 1)[self.clusters]
-        else:
+        if self.reweighter is not None:
+            weight = self.reweighter.draw(rng)
+        if self.simulator is not None:
             y = self.simulator.draw(rng)
         if isinstance(self.refitter.last, GammaLassoCV):
             params = params | {"random_state": seed % 2**32, "n_jobs": None}

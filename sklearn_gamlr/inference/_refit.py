@@ -69,7 +69,7 @@ def last_step(estimator: Any) -> Any:
 def fixed_penalty(model: Any) -> dict[str, Any]:
     """Parameters that lead to a fitted model's own alpha."""
     alphas = np.append(run_up(model.alphas_[: model.best_index_], model.gamma_), model.alpha_)
-    return {"alpha": model.alpha_, "alphas": alphas, "gamma": model.gamma_}
+    return {"alpha": model.alpha_, "alphas": alphas, "gamma": model.gamma_, "safeguard": False}
 
 
 def _learns_from_weights(step: Any) -> bool:

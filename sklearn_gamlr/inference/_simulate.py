@@ -5,26 +5,38 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs import Floats, as_labels
+from .._inputs import Floats, as_labels, as_vector
 from ..linear._classes import class_factors
-from ..linear._weights import AMBIGUOUS, check_weights
+from ..linear._weights import check_weights
 from ..preprocessing._table import take_rows
+from ._sampling import Sampling
 
 MOST_REPEATS = 10**7
 MOST_TRIES = 200
 
 
 class Simulator:
-    """Means come from `source`, and the noise from `selected`. Rows are independent."""
+    """Means come from `source`, and the noise from `selected`. Only copies share a new y."""
 
     def __init__(
-        self, source: Any, selected: Any, X: Any, y: Any, weight: Any, offset: Any
+        self,
+        source: Any,
+        selected: Any,
+        X: Any,
+        y: Any,
+        weight: Any,
+        offset: Any,
+        sampling: Sampling,
     ) -> None:
         self.family, self.classes = source.path_.family, source.path_.classes
+        self.originals = sampling.originals
         if self.classes is None:
             self.mean, self.dispersion = np.asarray(source.predict(X, offset)), selected.dispersion_
             if np.isnan(self.dispersion):
                 raise ValueError("The model has no degrees of freedom left to estimate the noise.")
+            if self.family == "poisson":
+                self.exposure = 1.0 if sampling.exposure is None else sampling.exposure
+                self.unit = _unit(as_vector(y, len(self.mean), "y") * self.exposure)
             return
         chances = np.asarray(source.predict_proba(X, offset))
         weights = check_weights(weight, len(chances), "relative").values()
@@ -38,29 +50,36 @@ class Simulator:
 
     def draw(self, rng: np.random.Generator) -> NDArray[Any]:
         if self.family == "gaussian":
-            return rng.normal(self.mean, np.sqrt(self.dispersion))
+            return rng.normal(self.mean, np.sqrt(self.dispersion))[self.originals]
         if self.family == "poisson":
-            return rng.poisson(self._rates(rng))
+            return (self._events(rng) / self.exposure)[self.originals]
         for _ in range(MOST_TRIES):
-            codes = (rng.random((len(self.bounds), 1)) > self.bounds).sum(axis=1)
+            codes = (rng.random((len(self.bounds), 1)) > self.bounds).sum(axis=1)[self.originals]
             if np.bincount(codes[self.has_weight], minlength=len(self.classes)).all():
                 return self.classes[codes]
         raise ValueError('Some classes are too rare to simulate them all. Use method="bayesian".')
 
-    def _rates(self, rng: np.random.Generator) -> Floats:
-        """Gamma rates make the counts negative binomial, with variance dispersion * mean."""
-        excess = self.dispersion - 1
-        return rng.gamma(self.mean / excess, excess) if excess > 0 else self.mean
+    def _events(self, rng: np.random.Generator) -> Floats:
+        """Multiples of a step, with variance dispersion * mean.
+
+        Poisson counts of the step give a dispersion of one step. Gamma rates add the rest.
+        """
+        step = min(self.unit, self.dispersion)
+        rates, excess = self.mean * self.exposure / step, self.dispersion / step - 1
+        return step * rng.poisson(rng.gamma(rates / excess, excess) if excess > 0 else rates)
 
 
-def repeat_rows(model: Any, weight: Any, *data: Any) -> tuple[Any, ...]:
-    """The weights and the data, with counted rows written out, since each needs its own new y."""
-    weights = check_weights(weight, len(data[1]), model.weight_type)
-    if weights.is_ambiguous:
-        raise ValueError(AMBIGUOUS)
-    if weights.counts is None:
-        return weight, *data
-    counts = weights.counts
+def _unit(events: Floats) -> float:
+    """What one event adds: the values' common divisor or, if they have none, the smallest."""
+    events = events[events > 0]
+    whole = np.rint(events)
+    if len(events) and np.allclose(events, whole, rtol=1e-6, atol=0) and whole.max() < 2**53:
+        return float(np.gcd.reduce(whole.astype(np.int64)))
+    return float(events.min()) if len(events) else 1.0
+
+
+def repeat_rows(model: Any, counts: Floats, *data: Any) -> tuple[Any, ...]:
+    """The data with counted rows written out, since each needs its own new y."""
     if (counts != np.rint(counts)).any() or counts.sum() > max(MOST_REPEATS, 10 * len(counts)):
         raise ValueError(
             "A parametric bootstrap repeats each row by its count, so counts must be whole, and "
@@ -71,7 +90,7 @@ def repeat_rows(model: Any, weight: Any, *data: Any) -> tuple[Any, ...]:
             "A parametric bootstrap repeats rows by their counts, so cv must be a count."
         )
     rows = np.repeat(np.arange(len(counts)), counts.astype(np.intp))
-    return None, *(each if each is None else _take(each, rows) for each in data)
+    return tuple(each if each is None else _take(each, rows) for each in data)
 
 
 def _take(values: Any, rows: NDArray[np.intp]) -> Any:
