@@ -1,48 +1,116 @@
-"""Predict one variable from the controls, on one fold."""
+"""Predict the outcome and the treatments from the controls, each row by models that lack it."""
 
+from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.utils.validation import has_fit_parameter
 
 from .._inputs import Floats
-from ..linear._classifier import GammaLassoClassifier
+from ..linear._base import BaseGammaLasso
+from ..linear._cv import GammaLassoCV
 from ..linear._regressor import GammaLassoRegressor
 from ..linear._splits import Split
+from ..preprocessing._imputer import NARefImputer
 from ..preprocessing._table import take_rows
+from ._absorb import Codes
 from ._refit import last_step
+from ._tasks import run_all
 
-# A linear classifier that explains this share of the deviance has separated the classes.
-SEPARATED = 0.99
+LINEAR_STEPS = NARefImputer, StandardScaler, MaxAbsScaler, MinMaxScaler, RobustScaler
+# AICc takes every row for a new draw, so it overfits controls that persist within clusters. That
+# is harmless with this many clusters a control. With fewer, folds of whole clusters select.
+AMPLE_CLUSTERS, INNER_FOLDS = 10, 5
 
 
 class Nuisance(NamedTuple):
-    model: Any
+    model: Any  # None for the default
     controls: Any  # None if there are none
     target: Floats
     name: str
+    weight: Floats | None
+    weight_type: str
+    clusters: Codes | None
 
-    def predict(self, split: Split) -> tuple[Floats, bool]:
-        """The held-out rows' predicted mean, and whether the controls separate two values."""
-        (train, test), values = split, np.unique(self.target[split[0]])
-        if self.controls is None or len(values) == 1:
-            return np.full(len(test), self.target[train].mean()), False
-        model, X, new = clone(self.model), *(take_rows(self.controls, rows) for rows in split)
-        if not is_classifier(model):
-            return np.ravel(model.fit(X, self.target[train]).predict(new)), False
-        if len(values) > 2:
+    def predict(self, split: Split) -> Floats:
+        """The held-out rows' predicted mean."""
+        (train, test), target = split, self.target[split[0]]
+        weight = None if self.weight is None else self.weight[train]
+        low, high = target.min(), target.max()
+        if self.controls is None or low == high:
+            return np.full(len(test), np.average(target, weights=weight))
+        if self.model is None:
+            return self._predict_by_default(train, test)
+        X, new = (take_rows(self.controls, rows) for rows in split)
+        if not is_classifier(self.model):
+            return np.ravel(self._fit(X, target, weight).predict(new))
+        if ((target > low) & (target < high)).any():
             raise ValueError(
                 f"{self.name} has more than two values, but its model is a classifier."
             )
-        model.fit(X, (self.target[train] == values[1]).astype(np.intp))
-        last = last_step(model)
-        is_separated = hasattr(last, "path_") and last.path_._r2()[last.best_index_] > SEPARATED
-        return model.predict_proba(new) @ values, bool(is_separated)
+        return self._fit(X, (target == high).astype(np.intp), weight).predict_proba(new) @ [
+            low,
+            high,
+        ]
+
+    def _predict_by_default(self, train: Any, test: Any) -> Floats:
+        """Held-out rows lose their weight, which saves copying the others."""
+        weight = np.bincount(train, minlength=len(self.target)).astype(np.float64)
+        if self.weight is not None:
+            weight *= self.weight
+        count = 0 if self.clusters is None else np.count_nonzero(np.bincount(self.clusters, weight))
+        model: GammaLassoCV | GammaLassoRegressor
+        if INNER_FOLDS <= count < AMPLE_CLUSTERS * self.controls.shape[1]:
+            model = GammaLassoCV(cv=INNER_FOLDS, weight_type=self.weight_type)
+            model.fit(self.controls, self.target, weight, groups=self.clusters)
+        else:
+            model = GammaLassoRegressor(weight_type=self.weight_type)
+            model.fit(self.controls, self.target, weight)
+        if sp.issparse(self.controls) or not self.controls.flags.c_contiguous:
+            return model.predict(self.controls)[test]
+        return model.predict(self.controls.take(test, axis=0))
+
+    def _fit(self, X: Any, target: Floats, weight: Floats | None) -> Any:
+        model = clone(self.model)
+        if weight is None:
+            return model.fit(X, target)
+        last, keyword = model, "sample_weight"
+        while isinstance(last, Pipeline):
+            (name, last), prefix = last.steps[-1], keyword.removesuffix("sample_weight")
+            keyword = f"{prefix}{name}__sample_weight"
+        if not (has_fit_parameter(last, "sample_weight") or hasattr(last, "estimator")):
+            raise ValueError(f"{self.name} has a model, {last!r}, that takes no sample_weight.")
+        if isinstance(last, BaseGammaLasso) and vars(last)["weight_type"] == "auto":
+            last.set_params(weight_type=self.weight_type)
+        with config_context(enable_metadata_routing=False):
+            return model.fit(X, target, **{keyword: weight})
 
 
-def default_model(target: Floats) -> Any:
-    return GammaLassoClassifier() if len(np.unique(target)) == 2 else GammaLassoRegressor()
+def cross_fit(nuisances: list[Nuisance], splits: list[Split], n_jobs: int | None) -> Floats:
+    """Each one's held-out residuals, as a column."""
+    items = list(product(range(len(nuisances)), splits))
+    residuals = np.array([each.target for each in nuisances])
+    means = run_all(partial(_predict_fold, nuisances), items, n_jobs)
+    for (number, (_, test)), mean in zip(items, means, strict=True):
+        residuals[number, test] -= mean
+    return residuals.T
 
 
-def predict_fold(nuisances: tuple[Nuisance, ...], item: tuple[int, Split]) -> tuple[Floats, bool]:
+def _predict_fold(nuisances: list[Nuisance], item: tuple[int, Split]) -> Floats:
     return nuisances[item[0]].predict(item[1])
+
+
+def is_linear(model: Any) -> bool:
+    """Whether a learner is known to use only a weighted sum of its columns."""
+    if model is None:
+        return True
+    steps = [step for _, step in model.steps[:-1]] if isinstance(model, Pipeline) else []
+    last = last_step(model)
+    is_sum = isinstance(last, BaseGammaLasso) or "sklearn.linear_model" in type(last).__module__
+    return is_sum and all(isinstance(step, LINEAR_STEPS) for step in steps)
