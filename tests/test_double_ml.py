@@ -66,6 +66,18 @@ def test_defaults_remove_confounding_in_any_layout():
     assert 4 * DoubleML(treatment=1).fit(X, y).coef_ == approx(model.coef_[1])
 
 
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("weight_type", [None, "relative", "counts"])
+def test_one_pass_over_tall_data_is_the_same_learner(order, weight_type):
+    X, y = confounded(12_000, 8)
+    X[:, 4] += 1e6
+    weight = weight_type and np.arange(len(y)) % 3 + 1
+    model = DoubleML(treatment=[0, 1], weight_type=weight_type or "auto")
+    found = model.fit(np.array(X, order=order), y, sample_weight=weight).conf_int()
+    model.set_params(outcome_model=GammaLassoRegressor(), treatment_model=GammaLassoRegressor())
+    assert_allclose(found, model.fit(X, y, sample_weight=weight).conf_int(), rtol=1e-8)
+
+
 def test_without_controls_it_is_a_simple_regression():
     X, y = confounded()
     model, expected = DoubleML().fit(X[:, :1], y), linregress(X[:, 0], y)

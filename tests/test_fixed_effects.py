@@ -175,6 +175,16 @@ def test_a_gap_is_filled_from_its_unit():
     assert model.coef_ == approx(within(X[is_whole], y[is_whole]), abs=0.5 * model.stderr_[0])
 
 
+def test_persistent_controls_are_not_overfitted():
+    rng, unit = np.random.default_rng(0), np.arange(600) // 15
+    walks = rng.standard_normal((40, 15, 62)).cumsum(axis=1).reshape(600, -1)
+    X, y = np.column_stack([walks[:, 1:], unit]), walks[:, 0]
+    model = DoubleML(fixed_effects=-1).fit(X, y, unit)
+    by_aicc = DoubleML(fixed_effects=-1, **both_models(GammaLassoRegressor())).fit(X, y, unit)
+    assert model.outcome_r2_ > by_aicc.outcome_r2_
+    assert model.treatment_r2_ > by_aicc.treatment_r2_
+
+
 def test_an_identifier_is_no_fixed_effect():
     X, y = panel()
     named = X.assign(name=[f"row {row % 470}" for row in range(480)])

@@ -156,6 +156,15 @@ def test_later_versions(version):
         assert_allclose(outcome(*call), expected, atol=1e-9)
 
 
+@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
+def test_a_stored_effect_is_whole(version):
+    (model,) = (model for model, *_ in load(version) if isinstance(model, DoubleML))
+    X, y = make_data("poisson", 30, model.n_features_in_)
+    assert_allclose(model.effect(X[:1], return_std=True), [[model.coef_], [model.stderr_]])
+    assert "outcome R2" in str(model.summary())
+    assert set(vars(model)) >= set(vars(clone(model).fit(X, y))) - {"_labels"}
+
+
 def test_a_stored_stream_goes_on():
     model, _, (X,), predicted = load("0.3.0")[1]
     _, y = make_data("poisson", 30, 3)

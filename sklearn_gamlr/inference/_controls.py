@@ -133,6 +133,7 @@ def _impute(table: Table, positions: list[int]) -> Encoded:
         values = (imputer := NARefImputer()).set_output(transform="default").fit_transform(X)
     except ValueError as error:
         message = str(error).replace("list it in categorical", "name it in fixed_effects")
+        message = message.replace("Drop it, or turn", "Name it in fixed_effects, drop it, or turn")
         raise ValueError(message) from None
 
     outputs = imputer._output_names([names[j] for j in sources])

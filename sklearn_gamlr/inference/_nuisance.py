@@ -5,7 +5,6 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
@@ -19,8 +18,9 @@ from ..linear._regressor import GammaLassoRegressor
 from ..linear._splits import Split
 from ..preprocessing._imputer import NARefImputer
 from ..preprocessing._table import take_rows
-from ._absorb import Codes
+from ._absorb import n_levels
 from ._refit import last_step
+from ._tall import cross_fit_tall, is_tall
 from ._tasks import run_all
 
 LINEAR_STEPS = NARefImputer, StandardScaler, MaxAbsScaler, MinMaxScaler, RobustScaler
@@ -36,7 +36,7 @@ class Nuisance(NamedTuple):
     name: str
     weight: Floats | None
     weight_type: str
-    clusters: Codes | None
+    clusters: Any  # their codes, or None
 
     def predict(self, split: Split) -> Floats:
         """The held-out rows' predicted mean."""
@@ -59,22 +59,24 @@ class Nuisance(NamedTuple):
             high,
         ]
 
+    def needs_folds(self) -> bool:
+        """Whether the default learner has too few clusters to select by AICc."""
+        most = AMPLE_CLUSTERS * self.controls.shape[1]
+        return self.clusters is not None and n_levels(self.clusters) < most
+
     def _predict_by_default(self, train: Any, test: Any) -> Floats:
         """Held-out rows lose their weight, which saves copying the others."""
         weight = np.bincount(train, minlength=len(self.target)).astype(np.float64)
         if self.weight is not None:
             weight *= self.weight
-        count = 0 if self.clusters is None else np.count_nonzero(np.bincount(self.clusters, weight))
         model: GammaLassoCV | GammaLassoRegressor
-        if INNER_FOLDS <= count < AMPLE_CLUSTERS * self.controls.shape[1]:
+        if self.needs_folds() and len(np.unique(self.clusters[train])) >= INNER_FOLDS:
             model = GammaLassoCV(cv=INNER_FOLDS, weight_type=self.weight_type)
             model.fit(self.controls, self.target, weight, groups=self.clusters)
         else:
             model = GammaLassoRegressor(weight_type=self.weight_type)
             model.fit(self.controls, self.target, weight)
-        if sp.issparse(self.controls) or not self.controls.flags.c_contiguous:
-            return model.predict(self.controls)[test]
-        return model.predict(self.controls.take(test, axis=0))
+        return model.predict(self.controls)[test]
 
     def _fit(self, X: Any, target: Floats, weight: Floats | None) -> Any:
         model = clone(self.model)
@@ -94,6 +96,13 @@ class Nuisance(NamedTuple):
 
 def cross_fit(nuisances: list[Nuisance], splits: list[Split], n_jobs: int | None) -> Floats:
     """Each one's held-out residuals, as a column."""
+    first = nuisances[0]
+    is_default = all(each.model is None for each in nuisances)
+    if is_default and is_tall(first.controls, splits) and not first.needs_folds():
+        targets = np.array([each.target for each in nuisances]).T
+        weight = np.ones(len(targets)) if first.weight is None else first.weight
+        are_counts = first.weight_type == "counts"
+        return cross_fit_tall(first.controls, targets, weight, are_counts, splits, n_jobs)
     items = list(product(range(len(nuisances)), splits))
     residuals = np.array([each.target for each in nuisances])
     means = run_all(partial(_predict_fold, nuisances), items, n_jobs)
