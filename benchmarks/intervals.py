@@ -113,7 +113,7 @@ def bootstraps(seed):
 
 
 if __name__ == "__main__":
-    studies = {"double_ml": (double_ml, 500), "designs": (designs, 500)}
+    studies = {"double_ml": (double_ml, 500), "designs": (designs, 1000)}
     studies["bootstraps"] = bootstraps, 200
     args = parser(__doc__, list(studies)).parse_args()
     print_header("Interval", "Repetitions", "Covers", "Mean estimate", "Mean centre", "Mean width")
