@@ -9,15 +9,15 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._inputs import Floats
-from .._solver.discounted import N_LANES
+from .._solver.leverage import N_LANES
 from .._solver.loss import Loss
-from ._array_folds import DealtFolds
+from ._array_folds import ArrayFolds, as_splits
 from ._arrays import ArrayProblem
 from ._blocks.dealt_folds import dealt_folds
 from ._blocks.moment_problem import MomentProblem
 from ._criteria import Criteria
-from ._dealer import Dealer
-from ._fold import FoldPath, Folds
+from ._dealer import N_FOLDS, Dealer
+from ._fold import FoldModels, FoldPath, Folds
 from ._leverage import Columns, Models, discounted_deviances
 from ._loss import share_gram
 from ._options import CRITERIA, Options
@@ -28,8 +28,8 @@ from ._verdict import SUSPECT, Evidence
 
 # A model is not discounted unless some value of its columns has this much leverage.
 RARE = 0.25
-# Folds go this many segments past the choice, and fit one segment in this many.
-BEYOND, STEP = 6, 3
+# Folds go this many segments past the choice. They fit one in this many, after the first few.
+BEYOND, STEP, FIRST = 6, 3, 10
 # Fewer rows than this cannot reject anything.
 LEAST_ROWS = 10
 # The criteria are poor guides when df is over this share of the rows or, for classes, of the
@@ -52,9 +52,8 @@ class Safeguard:
         mean, sd = self.loss.mean, self.loss.sd
         is_wanted = sd > 0
         if places is not None:
-            is_used = np.zeros(self.problem.n_outputs * len(sd), bool)
-            is_used[places] = True
-            is_wanted &= is_used.reshape(-1, len(sd)).any(axis=0)
+            positions = places if self.problem.n_outputs == 1 else places % len(sd)
+            is_wanted &= np.bincount(positions, minlength=len(sd)) > 0
         (positions,) = is_wanted.nonzero()
         return Columns(positions, mean[positions], sd[positions])
 
@@ -75,9 +74,12 @@ class Safeguard:
         # With gamma each segment sets the next one's penalty, so none can be skipped.
         step = 1 if path.gamma else STEP
         end = min(last + 1 + BEYOND, len(path.alphas))
-        segments = np.union1d(np.arange(index % step, end, step), [0, end - 1])
+        wanted = np.arange(end)
+        segments = wanted[(wanted < FIRST) | (wanted % step == index % step) | (wanted == end - 1)]
         options = replace(self.options, tol=max(self.options.tol, FOLD_TOL))
-        folds = FoldPath(options, factors, path.gamma, path.alphas[segments])
+        # With fewer rows, chance alone lets a column in at a larger alpha.
+        alphas = path.alphas[segments] * np.sqrt(N_FOLDS / (N_FOLDS - 1))
+        folds = FoldPath(options, factors, path.gamma, alphas)
         return self.cross_validate(evidence, folds, segments, path.converged)
 
     def is_crowded(self, criteria: Criteria, index: int) -> bool:
@@ -87,13 +89,11 @@ class Safeguard:
         return bool(is_crowded and self.problem.is_small(self.loss))
 
     def _promising(self, criteria: Criteria, index: int) -> int:
-        """A later segment that generalized cross-validation much prefers, or else `index`.
+        """A later segment of a small problem that GCV much prefers, or else `index`.
 
         The criteria charge too much for a factor whose many levels all matter.
         """
-        if criteria.df[-1] <= CROWDED * criteria.n:
-            return index
-        if self.problem.classes is not None and not self.problem.is_small(self.loss):
+        if criteria.df[-1] <= CROWDED * criteria.n or not self.problem.is_small(self.loss):
             return index
         used = criteria.df[index:] / criteria.n / max(self.problem.n_outputs - 1, 1)
         gcv = criteria.deviance[index:] / np.maximum(1 - used, 1 - FULL) ** 2
@@ -101,16 +101,19 @@ class Safeguard:
         return index + int(gcv.argmin()) if gcv.min() < PROMISING * gcv[0] else index
 
     def cross_validate(
-        self, evidence: Evidence, path: FoldPath, segments: NDArray[np.intp], converged: Any
+        self, evidence: Evidence, path: FoldModels, segments: NDArray[np.intp], converged: Any
     ) -> Evidence:
         """Folds fit these `segments`. Those between them are interpolated, and not selected."""
         try:
-            _, held_out, _, is_solved = np.stack(self._folds().score(path, None), axis=1)
+            reports = self._folds().score(path, None)
         except NoStartError:
             return evidence  # The free columns separate some fold.
+        if len(reports) < 2:
+            return evidence
+        _, held_out, _, is_solved = np.stack(reports, axis=1)
         every, is_usable = np.arange(segments[-1] + 1), np.zeros(segments[-1] + 1, bool)
         is_usable[segments] = converged[segments] & is_solved.all(axis=0)
-        if len(held_out) < 2 or not is_usable.any():
+        if not is_usable.any():
             return evidence
         held_out = np.array([np.interp(every, segments, each) for each in held_out])
         return replace(evidence, held_out=held_out, is_usable=is_usable)
@@ -123,11 +126,12 @@ class Safeguard:
         if not isinstance(problem, ArrayProblem):
             return dealt_folds(problem, dealer)
         shared = share_gram(problem, options.fit_intercept, options.memory)
-        return DealtFolds(replace(problem, shared=shared), dealer.shares(problem))
+        splits = as_splits(dealer.shares(problem), problem.weight)
+        return ArrayFolds(replace(problem, shared=shared), splits)
 
     def _discount(self, path: GammaLassoPath) -> Floats | None:
         """The discounted loss at a few segments, among them every criterion's choice."""
-        columns, n = self.columns(path._indices), self.problem.sample.size
+        columns, n = self.columns(path._indices), self._informative_rows(path)
         if not len(columns.positions):
             return None
         if self.problem.column_range(columns).greatest_leverage(columns, n).max() < RARE:
@@ -139,6 +143,13 @@ class Safeguard:
         mean = np.full(len(path.alphas), np.nan)
         mean[segments] = deviances / weight
         return self._as_loss(criteria, mean)
+
+    def _informative_rows(self, path: GammaLassoPath) -> float:
+        """The sample size, less if events are rare: a column then rests on its few events."""
+        if self.problem.family == "gaussian":
+            return path.sample_size
+        deviance = path.null_deviance / path._inflation / path._criteria().dispersion_for("aicc")
+        return min(path.sample_size, max(deviance, 1))
 
     def _models(self, path: GammaLassoPath, segments: NDArray[np.intp]) -> Models:
         entries = [slice(*path._indptr[t : t + 2]) for t in segments]

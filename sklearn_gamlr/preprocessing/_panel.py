@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._clock import OFF_GRID, Gaps, Ticks
+from ._calendar import OFF_GRID, Ticks
+from ._clock import Gaps
 from ._factor import Codes
 
 # A table with a place for every cell is used while it has at most this many for each row.
@@ -54,6 +55,11 @@ class Panel:
         found, order = np.empty(len(cells), np.intp), cells.argsort()
         found[order] = _search(self.cells, cells[order])
         return found
+
+    def places(self, ticks: Ticks) -> Places:
+        """The cells, ranked among some `ticks` that include this panel's."""
+        groups, ranks = np.divmod(self.cells, len(self.ticks))
+        return Places(groups, ticks.searchsorted(self.ticks)[ranks], ticks)
 
     def gaps(self) -> Gaps:
         # Nearly all are between neighbouring times, and are kept as counts.
