@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from .._inputs import Floats, as_codes
 from ..linear._arrays import array_problem
 from ..linear._census import number, row_keys
+from ..linear._cv import GammaLassoCV
 from ..linear._weights import are_whole, check_weights
 from ._counts import count_draws
 
@@ -38,11 +39,12 @@ def read_sampling(model: Any, X: Any, y: Any, weight: Any, offset: Any) -> Sampl
         exposure = weights.relative if weights.counts is None else weights.counts
         if exposure is not None:
             exposure = np.where(exposure > 0, exposure, 1)
-        return Sampling(originals, sample.total, exposure=exposure)
+        return Sampling(originals, sample.total, exposure=exposure, weight_type="exposure")
     if count_draws(weights, options.weight_type, keys[0] + keys[1], problem.y):
         return Sampling(np.arange(len(originals)), sample.total, weights.counts)
-    # A Poisson model would take these for exposures, and scale its dispersion by their mean.
-    is_relative = family == "poisson" and sample.total != len(originals)
+    # As counts, folds would split one row's weight, and a Poisson dispersion would shrink with it.
+    is_rescaled = family == "poisson" and sample.total != len(originals)
+    is_relative = is_rescaled or isinstance(model, GammaLassoCV)
     return Sampling(originals, sample.total, weight_type="relative" if is_relative else "counts")
 
 
