@@ -167,6 +167,15 @@ def test_later_versions(version):
         assert_allclose(outcome(*call), expected, atol=1e-9)
 
 
+@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
+def test_a_stored_effect_is_whole(version):
+    (model,) = (model for model, *_ in load(version) if isinstance(model, DoubleML))
+    X, y = make_data("poisson", 30, model.n_features_in_)
+    assert_allclose(model.effect(X[:1], return_std=True), [[model.coef_], [model.stderr_]])
+    assert "outcome R2" in str(model.summary())
+    assert set(vars(model)) >= set(vars(clone(model).fit(X, y))) - {"_labels"}
+
+
 def test_a_stored_forecaster_takes_updates_and_asks_for_a_refit_for_intervals():
     model, _, (X,), predicted = next(each for each in load("0.3.0") if type(each[0]) is Forecaster)
     assert clone(model.featurizer_).rolling is None

@@ -19,6 +19,7 @@ class Sample(NamedTuple):
     repeats: Repeats = Repeats()
     least_dispersion: float = 0.0
     inflation: float = 1.0  # by how much copies would have multiplied `size` and `total`
+    has_exposures: bool = False  # whether y is a rate, and its weight the exposure
 
     @property
     def is_table(self) -> bool:
@@ -42,7 +43,7 @@ def weigh_sample(
         repeats = _repeats(census, False, n_columns, options)
         inflation, least = repeats.inflation, events.least_dispersion(True)
         size, total = events.n_rows / inflation, events.weight / inflation
-        return Sample(size, total, False, False, repeats, least, inflation)
+        return Sample(size, total, False, False, repeats, least, inflation, True)
     inflation, is_guess = 1.0, are_counts and options.weight_type == "auto" and repeats.has_draws
     if is_guess and census is not None and are_survey_weights(census):
         repeats, are_counts = _repeats(census, False, n_columns, options), False
