@@ -144,7 +144,7 @@ def test_the_verdict_ignores_storage_row_order_units_and_blocks(family):
         rows["offset"] = _rng().normal(0, 0.02, N)
     model = estimator(family).fit(X, y, **rows)
     assert model.overruled_
-    units = sp.diags_array(np.append([1e3, 1e-3, 7], np.ones(N)))
+    units = sp.diags(np.append([1e3, 1e-3, 7], np.ones(N)))
     with dask.config.set(scheduler="synchronous"):
         others = [
             clone(model).fit(X.toarray(), y, **rows),

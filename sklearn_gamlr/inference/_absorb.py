@@ -133,7 +133,7 @@ class Absorber:
     @cached_property
     def _cholesky(self) -> tuple[Floats, NDArray[np.intp]]:
         """The factor of the scaled equations, and the independent levels that it covers."""
-        cross = sp.diags_array(self.totals.ravel() ** -0.5) @ self.cross
+        cross = sp.diags(self.totals.ravel() ** -0.5) @ self.cross
         if 20 * cross.nnz > cross.shape[0] * cross.shape[1]:
             cross = cross.toarray()
         product = cross.T @ cross

@@ -66,7 +66,7 @@ class Controls:
         table = read_table(_select(self.table, self.positions))
         is_absorbed = np.isin(self.positions, list(self.absorbed))
         if sp.issparse(table.X):
-            return sp.csr_array(table.X @ sp.diags_array(1.0 - is_absorbed)).sorted_indices()
+            return sp.csr_array(table.X @ sp.diags(1.0 - is_absorbed)).sorted_indices()
         zeros = dict.fromkeys(np.flatnonzero(is_absorbed).tolist(), np.zeros(table.n_rows))
         return table.replace(zeros) if zeros else table.X
 

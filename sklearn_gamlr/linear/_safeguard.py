@@ -170,15 +170,17 @@ class Safeguard:
         )
         return Models(columns, path.intercepts[segments].reshape(N_LANES, -1).T, coefs)
 
-    def _discount_moments(self, path: GammaLassoPath) -> Floats:
+    def _discount_moments(self, path: GammaLassoPath) -> Floats | None:
         """Without rows, a column's typical leverage stands for each of its values'."""
         assert isinstance(self.problem, MomentProblem)
         columns, kept = self.columns(), np.ones(self.problem.n_columns)
         found = self.problem.column_range(columns)
         kept[columns.positions] -= found.typical_leverage(columns, self.problem.sample.size)
+        if 1 - kept.min() < RARE:
+            return None
         coefs = sp.csr_array((path._data, path._indices, path._indptr), (len(path.df), len(kept)))
         intercepts = path.intercepts + coefs @ ((1 - kept) * self.loss.mean)
-        mean = self.problem.moments.squared_errors(intercepts, coefs @ sp.diags_array(kept))
+        mean = self.problem.moments.squared_errors(intercepts, coefs.multiply(kept))
         return self._as_loss(path._criteria(), np.where(path.converged, mean, np.nan))
 
     def _as_loss(self, criteria: Criteria, mean: Floats) -> Floats:
