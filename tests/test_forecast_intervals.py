@@ -115,3 +115,42 @@ def test_a_level_is_a_probability(level):
     X, y = panel(autoregression([0.5], 1, 30))
     with pytest.raises(ValueError, match="'level' parameter"):
         fit(X, y).predict_interval(X, level)
+
+
+POISSON = GammaLassoRegressor(family="poisson")
+
+
+def test_one_fraction_among_counts_keeps_zero_in_the_interval():
+    X, y = panel(np.random.default_rng(0).poisson(0.3, (1, 700)).astype(float))
+    y[50] = 0.5
+    bounds = fit(X[:500], y[:500], POISSON).predict_interval(X[500:])
+    assert_array_equal(bounds[:, 0], 0)
+    assert covered(bounds, y[500:]).mean() > 0.95
+
+
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_the_lower_bound_is_zero_where_zeros_are_likelier_than_the_tail(is_whole):
+    rng = np.random.default_rng(0)
+    amounts = rng.gamma(20, 5, (3, 2000)) * (rng.random((3, 2000)) > [[0], [0.1], [0.4]])
+    X, y = panel(np.rint(amounts) if is_whole else amounts)
+    X["series"], is_new = X["series"].astype(str), X["t"] == 1999
+    model = fit(X[~is_new], y[~is_new], make_pipeline(NARefImputer(), POISSON))
+    assert_array_equal(model.predict_interval(X[is_new], 0.9)[:, 0] == 0, [False, True, True])
+    assert_array_equal(model.predict_interval(X[is_new], 0.5)[:, 0] == 0, [False, False, True])
+
+
+def test_zeros_in_a_dry_season_leave_the_wet_one_alone():
+    rng, is_wet = np.random.default_rng(0), np.arange(1000) % 2
+    X, y = panel(rng.gamma(rng.poisson(0.2 + 20 * is_wet), 1.5)[np.newaxis])
+    model = fit(X, y, make_pipeline(NARefImputer(), POISSON), lags=0, seasons=2)
+    assert_array_equal(model.predict_interval(X[-2:])[:, 0] > 0, [False, True])
+
+
+@pytest.mark.parametrize("estimator", [LinearRegression(), POISSON])
+def test_a_series_of_no_weight_has_its_own_errors_and_moves_no_others(estimator):
+    X, y = panel(200 + autoregression([0], 3, 400) * [[1], [1], [20]])
+    is_kept, new = X.index < 800, X[X["t"] == 399]
+    model = Forecaster(LagFeaturizer(time="t", group="series"), estimator)
+    bounds = model.fit(X, y, is_kept).predict_interval(new)
+    assert_allclose(np.diff(bounds[2]), 2 * 1.96 * 20, rtol=0.2)
+    assert_allclose(bounds[:2], model.fit(X[is_kept], y[is_kept]).predict_interval(new[:2]))

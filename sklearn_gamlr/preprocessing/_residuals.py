@@ -32,7 +32,7 @@ class Fit(NamedTuple):
 
     def apply(self, estimator: Any, some: Codes | None = None) -> Any:
         """Fit on the training rows, or on `some` of them."""
-        features, rows, _ = self.training
+        features, rows = self.training.features, self.training.rows
         if some is not None:
             features, rows = features.select(some), rows[some]
         params = {
@@ -70,21 +70,24 @@ def measure_errors(
     shift: float | None,
 ) -> Errors | None:
     """`unseen` are the held-out predictions, if there are any."""
-    features, rows, is_one_step = fit.training
+    features, rows, is_one_step, has_many_gaps = fit.training
+    weight = np.ones(len(rows)) if fit.weight is None else fit.weight[rows] / fit.weight.max()
     fitted, optimism = unseen, 1.0
     if fitted is None:
         try:
             fitted = np.ravel(estimator.predict(features.X))
         except ValueError:  # It needs an offset, say.
             return None
-        df = min(_degrees_of_freedom(estimator), len(rows) - 1)
-        optimism = (len(rows) + df) / (len(rows) - df)
+        n_rows = int(np.count_nonzero(weight))
+        df = min(_degrees_of_freedom(estimator), n_rows - 1)
+        optimism = (n_rows + df) / (n_rows - df)
 
-    weight = np.ones(len(rows)) if fit.weight is None else fit.weight[rows] / fit.weight.max()
-    is_used = np.isfinite(fitted) & (weight > 0)
+    is_trusted = _tells_errors(weight, rows, located)
+    is_used = np.isfinite(fitted) & is_trusted
     is_used = is_used & is_one_step if (is_used & is_one_step).any() else is_used
     order, groups = _in_time_order(rows, is_used, located, len(fit.y))
-    if len(order) < 2:
+    is_weighted = weight[order] > 0
+    if np.count_nonzero(is_weighted) < 2:
         return None
 
     terms = featurizer._target_terms() if located is not None else {}
@@ -97,7 +100,10 @@ def measure_errors(
         optimism=optimism,
         has_trend=bool(featurizer.trend),
     )
+    if not is_weighted.all():
+        order, groups = order[is_weighted], groups[is_weighted]
     slopes = exact_slopes(estimator, list(terms.values()))
+    excess = 1.0
     if slopes is None:
         # By time, not by position, so that the rows' order does not matter.
         ranks = rows[order] if located is None else located.places.ranks[rows[order]]
@@ -108,10 +114,23 @@ def measure_errors(
         except ValueError:  # It takes the lags as levels, say.
             slopes = np.zeros(len(terms))
         # An average slope above 1 would make errors grow faster than such a model's forecasts.
-        slopes /= max(errors.gain * slopes.sum(), 1)
+        excess = max(errors.gain * slopes.sum(), 1)
     n_periods = len(order) / (1 + np.count_nonzero(np.diff(groups)))
-    errors.carry_by(lag_weights(list(terms), slopes), n_periods, bool(featurizer.trend))
+    weights = lag_weights(list(terms), slopes)
+    errors.carry_by(weights / excess, n_periods, bool(featurizer.trend))
+    if has_many_gaps and not is_flexible(estimator):
+        order, groups = _in_time_order(rows, is_trusted, located, len(fit.y))
+        errors.damp_runaway(weights, fit.y[rows[order]], groups, shift)
     return errors
+
+
+def _tells_errors(weight: Floats, rows: Codes, located: Located | None) -> Mask:
+    """The rows with weight, and all those of a series that has none, since it has no others."""
+    has_weight = weight > 0
+    if located is None or has_weight.all():
+        return has_weight
+    groups = located.places.groups[rows]
+    return has_weight | ~np.isin(groups, groups[has_weight])
 
 
 def _is_per_row(value: Any, n_rows: int) -> bool:

@@ -25,12 +25,13 @@ class Training(NamedTuple):
     features: Table
     rows: Codes  # of X
     is_one_step: Mask  # whether a row's latest lag of y was observed
+    has_many_gaps: bool
 
 
 def training_rows(
     featurizer: LagFeaturizer, table: Table, located: Located | None, has_y: Mask
 ) -> Training:
-    is_usable, is_one_step = has_y, np.ones(len(has_y), bool)
+    is_usable, is_one_step, has_many_gaps = has_y, np.ones(len(has_y), bool), False
     if located is None:
         lagged = featurizer._lag(table, None, None)
     else:
@@ -39,7 +40,8 @@ def training_rows(
         own = [term for term in lacking if term.column == featurizer._target]
         is_one_step = ~lacking[own[0]] if own else is_one_step
         is_costly = np.count_nonzero(is_usable) <= ENOUGH * np.count_nonzero(has_y)
-        if is_costly and _has_gaps(located, has_y, featurizer._clock.step):
+        has_many_gaps = bool(is_costly) and _has_gaps(located, has_y, featurizer._clock.step)
+        if has_many_gaps:
             _fill_gaps(featurizer, table, located, lagged, lacking, has_y)
             is_usable = _has_all(has_y, lacking)
     (rows,) = is_usable.nonzero()
@@ -51,7 +53,7 @@ def training_rows(
     lagged = {term: values.take(rows) for term, values in lagged.items()}
     kept = None if located is None else located._replace(codes=located.codes[rows])
     features = read_table(featurizer._build(table.select(rows), kept, lagged))
-    return Training(features, rows, is_one_step[rows])
+    return Training(features, rows, is_one_step[rows], has_many_gaps)
 
 
 def look_back(
