@@ -246,3 +246,87 @@ def test_a_count_that_looks_like_a_code():
         assert_array_equal(featurizer.fit(X[:n]).transform(X)["v_lag1"], X["v"].shift())
     with pytest.raises(ValueError, match=r"YYYYMM in fit, but 202013 is not one.*period="):
         LagFeaturizer(time="t").fit(X[:9]).transform(X)
+
+
+def opening_hours(zone, hours=range(9, 17), freq="h", n_days=5):
+    times = pd.date_range("2021", "2023", freq=freq, tz=zone)
+    return times[times.hour.isin(hours) & (times.day_of_week < n_days)]
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.from_pandas])
+@pytest.mark.parametrize("stored_in", ["UTC", "Asia/Tokyo", None])
+@pytest.mark.parametrize(
+    "times",
+    [
+        opening_hours("America/New_York"),
+        opening_hours("America/Los_Angeles", range(5, 24), n_days=7),
+        opening_hours("Europe/London", freq="30min"),
+        opening_hours("Australia/Sydney"),
+        opening_hours("Europe/Paris", [0, 6, 12, 18], n_days=7),
+    ],
+    ids=lambda times: str(times.tz),
+)
+def test_opening_hours_have_the_same_lags_in_any_zone(times, stored_in, kind):
+    X = counted(times.tz_convert(stored_in))
+    featurizer = LagFeaturizer(lags=[1, 8], rolling=16).fit(kind(X[: len(X) // 4]))
+    result = to_pandas(featurizer.transform(kind(X)))
+    assert_array_equal(result["v_lag1"], X["v"].shift())
+    assert_array_equal(result["v_lag8"], X["v"].shift(8))
+    assert_array_equal(result["v_mean16"], X["v"].shift().rolling(16).mean())
+
+
+@pytest.mark.parametrize("end", ["2021-11-04", "2021-11-09", "2022-03-10"])
+def test_forecasts_in_utc_cross_a_change_of_clocks(end):
+    times = opening_hours("America/New_York")
+    n = times.searchsorted(end)
+    y = np.resize([30, 15, 10, 8, 8, 10, 15, 30], n) + np.random.default_rng(0).normal(size=n)
+    local, utc = (
+        Forecaster(LagFeaturizer(lags=[1, 8], seasons="hour"), LEAST_SQUARES)
+        .fit(X[:n], y)
+        .predict_interval(X[n + 20 : n + 60])
+        for X in (counted(each)[["t"]] for each in (times, times.tz_convert("UTC")))
+    )
+    assert_allclose(utc, local)
+
+
+def test_a_change_of_clocks_that_fit_did_not_see_is_named():
+    X = counted(opening_hours("America/New_York").tz_convert("UTC"))
+    featurizer = LagFeaturizer().fit(X[X["t"] < "2021-03-01"])
+    with pytest.raises(ValueError, match=r"'t'.*2021-03-15 13:00:00 UTC.*daylight saving.*local"):
+        featurizer.transform(X[X["t"] < "2021-03-17"])
+
+
+def test_hours_that_are_fixed_in_utc_stay_so():
+    X = counted(opening_hours("UTC")).drop(index=[5, 700])
+    featurizer = LagFeaturizer().fit(X[:1000])
+    expected = (X["v"] - 1).where((X["v"] - 1).isin(X["v"]))
+    assert_array_equal(featurizer.transform(X)["v_lag1"], expected)
+    # An early opening on one day is no change of clocks.
+    featurizer.transform(counted(pd.date_range("2021-12-01 08:00", periods=9, freq="h", tz="UTC")))
+
+
+@pytest.mark.parametrize("period", [None, "week"])
+@pytest.mark.parametrize("which", ["first", "last"])
+@pytest.mark.parametrize("days_earlier", [0, 1])
+def test_one_trading_day_of_each_week(which, period, days_earlier):
+    days = dates(TRADING_DAYS, 1500).to_series()
+    times = days.groupby(days.dt.to_period("W")).agg(which) - pd.Timedelta(days=days_earlier)
+    X = counted(times.to_numpy()[:-1])  # The last week is cut short.
+    featurizer = LagFeaturizer(period=period, trend=True).fit(X[:150])
+    assert featurizer.period_ == "1 week"
+    assert_array_equal(featurizer.transform(X)["v_lag1"], X["v"].shift())
+    model = Forecaster(featurizer, LEAST_SQUARES).fit(X[["t"]][:150], np.sin(X["v"][:150] / 9))
+    assert_allclose(model.predict(X[["t"]][-1:]), model.predict(X[["t"]][150:])[-1:])
+
+
+def test_a_row_off_the_grid_is_named_with_a_remedy():
+    X, saturday = counted(dates("B", 40)), counted(pd.to_datetime(["2021-03-06"]))
+    model = Forecaster().fit(X[["t"]], np.sin(X["v"]))
+    for call in (
+        lambda: LagFeaturizer().fit(X).transform(saturday),
+        lambda: model.predict(saturday[["t"]]),
+        lambda: model.update(saturday[["t"]], [1]),
+    ):
+        with pytest.raises(ValueError, match=r"'t'.*Saturday 2021-03-06.*period=\"day\"") as caught:
+            call()
+        assert caught.type is ValueError

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.tseries.holiday import USFederalHolidayCalendar
 from scipy.signal import lfilter
 from sklearn import config_context
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from sklearn.model_selection import GridSearchCV
@@ -410,3 +411,88 @@ def test_refusals():
         Forecaster(NARefImputer()).fit(X, y)
     with pytest.raises(ValueError, match="'estimator' parameter"):
         Forecaster(estimator=LogisticRegression()).fit(X, y)
+
+
+@pytest.mark.parametrize("levels", [["shop"], ["shop", "date"]])
+@pytest.mark.parametrize("steps", [[], [FunctionTransformer()]])
+def test_a_group_in_the_index_keeps_its_fixed_effects(levels, steps):
+    X, y = make_panel()
+    is_old, is_new = (X["date"] < "2024").to_numpy(), (X["date"] > "2024-03").to_numpy()
+    indexed, estimator = (
+        X.set_index(levels),
+        make_pipeline(*steps, NARefImputer(), GammaLassoRegressor()),
+    )
+    plain, model = (
+        Forecaster(LagFeaturizer(time="date", group="shop"), estimator).fit(each[is_old], y[is_old])
+        for each in (X, indexed)
+    )
+    assert_allclose(model.predict_interval(indexed[is_new]), plain.predict_interval(X[is_new]))
+    assert_array_equal(
+        model.featurizer_.get_feature_names_out(), plain.featurizer_.get_feature_names_out()
+    )
+    assert "shop" not in indexed
+
+
+@each_kind
+def test_new_rows_may_leave_out_the_target(kind):
+    X, y = make_panel()
+    X.insert(1, "y", y)
+    is_old = X["date"] < "2024"
+    model = Forecaster(LagFeaturizer(group="shop", target="y")).fit(kind(X[is_old]), y[is_old])
+    whole, without = kind(X[~is_old].assign(y=np.nan)), kind(X[~is_old].drop(columns="y"))
+    assert_array_equal(model.predict(without), model.predict(whole))
+    assert model.featurizer_.transform(without).shape == model.featurizer_.transform(whole).shape
+    updated = copy(model).update(without, y[~is_old])
+    assert_array_equal(updated.predict(whole), model.update(whole, y[~is_old]).predict(whole))
+    with pytest.raises(ValueError, match="price"):
+        model.predict(kind(X.drop(columns="price")))
+
+
+@pytest.mark.parametrize("lags", [[1, 8], 3])
+@pytest.mark.parametrize("estimator", [None, GammaLassoRegressor(family="poisson")])
+def test_gaps_that_recur_do_not_make_forecasts_explode(lags, estimator):
+    n = np.arange(2080)
+    y = np.resize([30, 15, 10, 8, 8, 10, 15, 30], len(n)) + np.random.default_rng(0).normal(
+        size=len(n)
+    )
+    X = pd.DataFrame({"t": n + n // 8})
+    model = Forecaster(LagFeaturizer(time="t", period=1, lags=lags), estimator)
+    forecasts = model.fit(X[:-200], y[:-200]).predict(X[-200:])
+    assert forecasts.min() > 0
+    assert np.abs(forecasts - y[-200:]).mean() < y.std()
+    bounds = model.predict_interval(X[-200:])
+    assert np.median(np.diff(bounds)) < 2 * np.ptp(y)
+    assert np.mean((bounds[:, 0] <= y[-200:]) & (y[-200:] <= bounds[:, 1])) > 0.9
+
+
+def test_true_growth_with_gaps_is_not_damped():
+    rng = np.random.default_rng(0)
+    X, y = days(160), 1.1 ** np.arange(160) * rng.lognormal(0, 0.001, 160)
+    is_kept = (X.index < 150) & (X.index % 9 != 4)
+    model = Forecaster(estimator=LinearRegression()).fit(X[is_kept], y[is_kept])
+    assert_allclose(model.predict(X[150:]), y[150:], rtol=0.05)
+
+
+def test_long_windows_on_trading_days_keep_their_rows():
+    holidays = USFederalHolidayCalendar().holidays("2010", "2022")
+    X = pd.DataFrame({"t": pd.bdate_range("2010", "2022", freq="C", holidays=holidays).to_numpy()})
+    y, seen = pd.Series(np.random.default_rng(0).normal(size=len(X)).cumsum()), []
+    record = FunctionTransformer(lambda features: seen.append(features) or features)
+    featurizer = LagFeaturizer(rolling=[20, 50, 200])
+    Forecaster(featurizer, make_pipeline(record, LinearRegression())).fit(X, y)
+    past = y.set_axis(X["t"]).asfreq("B").shift()
+    assert len(seen[0]) == X["t"].isin(past.index[200:]).sum()
+    for window in (20, 50, 200):
+        expected = past.rolling(window, min_periods=1).mean()[X["t"][seen[0].index]]
+        assert_allclose(seen[0][f"y_mean{window}"], expected)
+
+
+@pytest.mark.parametrize("is_categorical", [False, True])
+def test_boosted_trees_on_a_panel(is_categorical):
+    X, y = make_panel()
+    trees = HistGradientBoostingRegressor(max_iter=30, min_samples_leaf=5)
+    if is_categorical:
+        X = X.astype({"shop": "category"})
+    else:
+        trees = make_pipeline(NARefImputer(sparse_output=False), trees)
+    assert Forecaster(LagFeaturizer(group="shop"), trees).fit(X, y).score(X, y) > 0.9

@@ -12,6 +12,7 @@ from ._calendar import (
     OFF_GRID,
     OPEN_PERIOD,
     SECOND,
+    WEEK,
     Openings,
     Ticks,
     day_of_month,
@@ -19,6 +20,7 @@ from ._calendar import (
     month_start,
     set_day_dates,
     set_day_ticks,
+    weekday_of,
 )
 from ._times import Times
 
@@ -46,6 +48,7 @@ class Clock(NamedTuple):
 
     "whole", "fraction": numbers as they are, or in units of `unit` from `origin`.
     "absolute", "wall", "business": microseconds in UTC, locally, or locally without weekends.
+    "week": microseconds to the start of a time's week, where one week starts at `origin`.
     "month": calendar months. "month and day": the same, and microseconds within them.
     "set days": the days of each month that `opens` lists.
     "open", "open month", "open number": `Openings` among slots of `unit` from `origin`.
@@ -73,6 +76,8 @@ class Clock(NamedTuple):
             days, rest = np.divmod(times.wall, DAY)
             weeks, weekday = np.divmod(days + 3, 7)
             return np.where(weekday < 5, (5 * weeks + weekday) * DAY + rest, OFF_GRID)
+        if self.kind == "week":
+            return self._since_origin(times.wall) // WEEK * WEEK
         if self.kind == "set days":
             return set_day_ticks(times.wall, self.opens)
         if self.cycle:
@@ -115,6 +120,9 @@ class Clock(NamedTuple):
         """The ticks that lags count back from. For a closed time, that is the next open one."""
         return ticks + -ticks % OPEN_PERIOD if self.cycle else ticks
 
+    def is_closed(self, ticks: Ticks) -> NDArray[np.bool_]:
+        return (ticks == OFF_GRID) | (self.aligned(ticks) != ticks)
+
     def wall_before(self, wall: Ticks, ticks: Ticks, earlier: Ticks) -> Ticks:
         """The local times at `earlier` ticks, given those at some later ones."""
         if self.kind == "business":
@@ -144,7 +152,7 @@ class Clock(NamedTuple):
             return f"{count} open {name}{'s' * (count > 1)}"
         if self.kind in ("whole", "fraction"):
             return self.step * self.unit
-        kind, step = self.kind, self.step
+        kind, step = "wall" if self.kind == "week" else self.kind, self.step
         if kind == "month and day":
             kind, step = "month", step // LONG_MONTH
         for (name, *_), (own_kind, size) in reversed(UNITS.items()):
@@ -216,7 +224,22 @@ def _candidates(times: Times, gaps: Gaps) -> list[Clock]:
     clocks = [Clock(kind, 0) for kind in kinds]
     if 5 * DAY <= least < 26 * DAY:
         clocks += _set_days(times.wall)
+    # A holiday moves a weekly date, as it does the first or last trading day of a week.
+    is_weekly = DAY <= least < 26 * DAY and np.bincount(weekday).max() > len(weekday) / 2
+    if is_weekly and (clock := week_clock(times, gaps, WEEK)) is not None:
+        clocks.append(clock)
     return clocks
+
+
+def week_clock(times: Times, gaps: Gaps, step: int) -> Clock | None:
+    """Calendar weeks, if no series has two times in one. They start on Monday, if that fits."""
+    best, to_beat, monday = None, 0, -weekday_of(0) * DAY
+    for days_earlier in range(7):
+        clock = Clock("week", step, monday - days_earlier * DAY)
+        sizes = gaps.of(clock.ticks(times))
+        if (n_next := gaps.counts[sizes == step].sum()) > to_beat and sizes.min() > 0:
+            best, to_beat = clock, n_next
+    return best
 
 
 def _set_days(wall: Ticks) -> list[Clock]:

@@ -22,7 +22,7 @@ from ._errors import Errors
 from ._factor import Codes
 from ._horizon import Horizon, plan_horizon
 from ._imputer import NARefImputer
-from ._lags import LagFeaturizer, require_dense
+from ._lags import LagFeaturizer, require_dense, restore_column
 from ._link import has_log_link, log_shift, to_link
 from ._recursion import recurse
 from ._residuals import Fit, measure_errors
@@ -184,7 +184,8 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
         Parameters
         ----------
         X : data frame or array-like of shape (n_samples, n_features)
-            The same columns as in ``fit``. Values of the target in it are not used as lags.
+            The same columns as in ``fit``. Values of the target in it are not used as lags, and
+            a frame may leave that column out.
 
         Returns
         -------
@@ -231,6 +232,11 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
         if not _is_poisson(self.estimator_):
             return super().score(X, y, sample_weight)
         return deviance_r2_score(y, self.predict(X), family="poisson", sample_weight=sample_weight)
+
+    def _read_new(self, X: Any) -> Table:
+        if "featurizer_" in vars(self):
+            X = restore_column(read_table(X), self, self.featurizer_._target)
+        return super()._read_new(X)
 
     def _with_target(self, given: Table, y: Floats | None) -> Table:
         """Without y, a target that X holds is kept, since it may tell which rows these are."""

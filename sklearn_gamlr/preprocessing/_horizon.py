@@ -11,6 +11,7 @@ from ._factor import Codes
 from ._past import Mask, Record
 from ._strips import Strips, following
 from ._timeline import Located
+from ._times import describe_wall
 
 MOST_SKIPPED = 10_000  # periods in a row
 
@@ -93,7 +94,15 @@ def require_on_grid(asked: Located, history: Record, clock: Clock) -> None:
     has_history = (places.groups >= 0) & (places.groups <= known.cells[-1] // len(known.ticks))
     is_off = np.append(is_off, False)[places.ranks] & has_history
     if is_off.any():
+        row = is_off.argmax()
+        code = asked.codes[row]
+        time = (
+            clock.numbers_at(asked.ticks)[code]
+            if asked.wall is None
+            else describe_wall(asked.wall[code])
+        )
         raise ValueError(
-            f"Row {is_off.argmax()} of X is not a whole number of periods ({clock.describe()}) "
-            "from any time in fit, so no lag leads to it."
+            f"Row {row} of X is not a whole number of periods ({clock.describe()}) from any time "
+            f"in fit, so no lag leads to it. Its time is {time}. Drop that row, or fit with a "
+            'period= that has room for it, such as "week" for any one day of each week.'
         )

@@ -34,8 +34,9 @@ class LagFeaturizer(TableTransformer):
     Lag ``k`` of a row is the value at ``time - k * period`` in the same group, among the rows
     given and those seen in ``fit``. If there is none it is NaN. So row order does not matter.
 
-    The output has X's rows, in order. Its columns are X's own, less the time and the target;
-    then ``<name>_lag<k>``, ``<name>_mean<w>``, ``trend`` and the seasons. A frame gives a frame.
+    The output has X's rows, in order. Its columns are any groups in a pandas index; X's own, less
+    the time and the target; then ``<name>_lag<k>``, ``<name>_mean<w>``, ``trend`` and the seasons.
+    A frame gives a frame.
 
     Parameters
     ----------
@@ -50,7 +51,8 @@ class LagFeaturizer(TableTransformer):
         The columns to lag, besides the target. By default a mapping's own, or else every
         numeric column but the time and the group.
     target : column, default=None
-        The response, if it is in X. Only its lags are output, and it may be NaN in new rows.
+        The response, if it is in X. Only its lags are output. In new rows it may be NaN, and a
+        frame may leave it out.
     time : column or "rows", default=None
         Dates or numbers. By default a frame's datetime index or its one datetime column, or
         an array's column 0. With "rows", rows are in order, and new ones follow the training rows.
@@ -216,10 +218,10 @@ class LagFeaturizer(TableTransformer):
         return _with_group_codes(super().__getstate__(), list)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Version 0.3 had no windows, and its history never grew.
+        # Version 0.3 had no windows, output no groups from an index, and its history never grew.
         missing: dict[str, Any] = {"rolling": None}
         if "lags_" in state:
-            missing["rolling_"] = {}
+            missing |= {"rolling_": {}, "_index_groups": {}}
         if "_ticks" in state:
             missing |= {"_origin": int(state["_ticks"][0]), "_keys": None}
         state = missing | state
@@ -266,9 +268,18 @@ class LagFeaturizer(TableTransformer):
             windows = dict.fromkeys(lags, _as_windows(self.rolling))
         self.rolling_ = {j: windows[j] for j in sorted(windows) if windows[j]}
         self._kept = [j for j in range(table.n_columns) if j not in (time, self._target)]
-        if not (self._kept or self._terms() or self.trend or self.seasons is not None):
+        levels = [source[1] for source in groups if isinstance(source, tuple)]
+        self._index_groups = {table.X.index.names[level]: level for level in sorted(levels)}
+        if not (self._n_own() or self._terms() or self.trend or self.seasons is not None):
             raise ValueError("There is nothing to output: no other column, lag, trend or season.")
         return Timeline(time, groups, is_strict=not is_guessed)
+
+    def _n_own(self) -> int:
+        """How many of the output's columns are X's own."""
+        return len(self._index_groups) + len(self._kept)
+
+    def _read_new(self, X: Any) -> Table:
+        return super()._read_new(restore_column(read_table(X), self, vars(self).get("_target")))
 
     def _terms(self) -> list[Term]:
         """In the order of the output."""
@@ -281,7 +292,7 @@ class LagFeaturizer(TableTransformer):
 
     def _target_terms(self) -> dict[Term, int]:
         """Each with its position in the output."""
-        places = enumerate(self._terms(), len(self._kept))
+        places = enumerate(self._terms(), self._n_own())
         return {term: position for position, term in places if term.column == self._target}
 
     def _remembered(self) -> list[int]:
@@ -303,7 +314,10 @@ class LagFeaturizer(TableTransformer):
             firsts = first_periods(self._row_keys(table), groups, self._keys, timeline.lengths)
         else:
             firsts = None if self._starts_over(groups, values) else timeline.lengths
-        return timeline.locate(table, groups, firsts)
+        try:
+            return timeline.locate(table, groups, firsts)
+        except Irregular as error:
+            raise ValueError(str(error)) from None
 
     def _row_keys(self, table: Table) -> Keys:
         """The target may be missing in new rows, so it has no part in them."""
@@ -359,11 +373,16 @@ class LagFeaturizer(TableTransformer):
         else:
             new += self._calendar_columns(located)
         inputs = input_names(self.__dict__.get("feature_names_in_"), table.n_columns)
-        names = [name for name, _ in self._output_names(inputs)[len(self._kept) :]]
-        return table.build({inputs[j]: j for j in self._kept}, dict(zip(names, new, strict=True)))
+        names = [name for name, _ in self._output_names(inputs)[self._n_own() :]]
+        built = table.build({inputs[j]: j for j in self._kept}, dict(zip(names, new, strict=True)))
+        # A regressor sees only columns, and needs the groups for its fixed effects.
+        for position, (name, level) in enumerate(self._index_groups.items()):
+            built.insert(position, name, table.X.index.get_level_values(level))
+        return built
 
     def _output_names(self, names: Sequence[str]) -> list[tuple[str, int | None]]:
         return [
+            *((name, None) for name in self._index_groups),
             *((names[j], j) for j in self._kept),
             *((term.name(names[term.column]), term.column) for term in self._terms()),
             *((name, None) for name in ["trend"] * bool(self.trend) + list(self._seasons)),
@@ -374,6 +393,19 @@ def require_dense(table: Table) -> Table:
     if sp.issparse(table.X):
         raise TypeError("Lags need a dense array or a data frame, but X is a sparse matrix.")
     return table
+
+
+def restore_column(table: Table, fitted: Any, position: int | None) -> Table:
+    """If a frame lacks only this one of the columns that fit saw, put it back as missing values."""
+    names = vars(fitted).get("feature_names_in_")
+    if names is None or position is None or table.n_columns != len(names) - 1:
+        return table
+    others = [name for j, name in enumerate(names) if j != position]
+    if isinstance(table, ArrayTable) or input_names(table.names, table.n_columns) != others:
+        return table
+    missing: dict[str, Floats | Factor] = {names[position]: np.full(table.n_rows, np.nan)}
+    whole = read_table(table.build(dict(zip(others, count())), missing))
+    return read_table(whole.build({name: whole.locate(name, "X") for name in names}, {}))
 
 
 def _with_group_codes(state: dict[str, Any], convert: Callable[[Any], Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..linear._options import as_number, invalid
 from ._calendar import DAY, HOUR, OPEN_PERIOD, SECOND, WEEK, Ticks, week_origin
-from ._clock import FINE, LONG_MONTH, UNITS, Clock, Gaps
+from ._clock import FINE, LONG_MONTH, UNITS, Clock, Gaps, week_clock
 from ._times import Times
 
 # pandas' offsets, by the start of their code. Some begin with others, and so come first.
@@ -33,6 +33,8 @@ def given_clock(period: Any, times: Times, gaps: Gaps) -> Clock:
         raise invalid("period", wanted, period)
     if clock.kind == "month" and len(gaps.counts) and gaps.of(times.wall).min() < 26 * DAY:
         return Clock("month and day", clock.step * LONG_MONTH)
+    if clock.kind == "wall" and clock.step % WEEK == 0:
+        return week_clock(times, gaps, clock.step) or clock
     return clock
 
 

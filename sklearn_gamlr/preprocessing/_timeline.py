@@ -9,14 +9,23 @@ import numpy as np
 
 from ._calendar import DAY, OFF_GRID, Ticks
 from ._clock import Clock, Gaps, infer_clock
-from ._closures import possible_closures
+from ._closures import RARELY, possible_closures
 from ._date_codes import at_hour, decoded, find_code, find_hour
+from ._daylight import Daylight, find_daylight, other_readings
 from ._factor import Codes, rank
 from ._levels import UNSEEN, LevelIndex, learn_levels, normalized
 from ._panel import Panel, Places, arrange, count_within
 from ._period import given_clock, index_clock
 from ._table import Table
-from ._times import Source, Times, describe_source, index_frequency, read_factor, read_times
+from ._times import (
+    Source,
+    Times,
+    describe_source,
+    describe_wall,
+    index_frequency,
+    read_factor,
+    read_times,
+)
 
 
 class Irregular(ValueError):
@@ -54,6 +63,8 @@ class Timeline:
     hour: tuple[int, int] | None = None  # as `find_hour` gives it
     own_opens: Any = ()  # where series differ in their closures, each calendar's open slots
     calendars: Any = ()  # and each group's calendar
+    daylight: tuple[str, int] | None = None  # a `Daylight`, if the times follow another zone's
+    latest: tuple[int, int] | None = None  # with opening hours in UTC, fit's last moment and wall
 
     def learn(self, table: Table, period: Any) -> Located:
         groups, self.group_codes = self.read_groups(table)
@@ -64,7 +75,7 @@ class Timeline:
             self.code = find_code(times.values, self._name(table))
             times = decoded(times, self.code, self._name(table)) if self.code else times
         self.has_dates, self.zone = times.wall is not None, times.zone
-        self._require_times(table, times.codes, "is missing", True)
+        self._require_times(table, times.codes, True)
         places = Places(groups, times.codes, np.arange(len(times.values)))
         panel, rows, shared = arrange(places)
         self._require_distinct(table, shared, True)
@@ -83,7 +94,7 @@ class Timeline:
         elif self.time is None:
             clock = Clock(*self.clock)
         elif (clock := index_clock(index_frequency(table, self.time), local)) is None:
-            clock = self._with_closures(infer_clock(local, gaps), local, panel, gaps)
+            clock, local = self._infer(local, panel, gaps)
         if clock is None:
             raise Irregular(
                 f"No period could be inferred from {self._name(table)}: its times are too few, or "
@@ -91,20 +102,33 @@ class Timeline:
             )
         self.clock = tuple(clock)
         if clock.kind == "absolute" or (clock.kind == "open" and clock.unit < DAY):
-            self.hour, local = None, times
+            self.hour, local = None, local if self.daylight else times
+        if clock.kind == "open" and clock.unit < DAY and self.zone == "UTC":
+            assert local.wall is not None
+            self.latest = int(local.values[-1]), int(local.wall[-1])
         return local
 
-    def _with_closures(
-        self, plain: Clock | None, times: Times, panel: Panel, gaps: Gaps
-    ) -> Clock | None:
-        """A clock with closures, if more rows then follow their predecessor by one period."""
-        if not len(gaps.counts):
-            return plain
+    def _infer(self, times: Times, panel: Panel, gaps: Gaps) -> tuple[Clock | None, Times]:
+        """Another zone's daylight saving is taken on if more rows then follow by one period."""
+        clock, n_next = self._with_closures(times, panel, gaps)
+        if n_next == gaps.counts.sum() or (daylight := find_daylight(times, gaps)) is None:
+            return clock, times
+        trial, moved = replace(self, own_opens=(), calendars=()), daylight.applied(times)
+        other, n_other = trial._with_closures(moved, panel, gaps)
+        if other is None or n_other <= n_next:
+            return clock, times
+        self.own_opens, self.calendars = trial.own_opens, trial.calendars
+        self.daylight = daylight.zone, daylight.offset
+        return other, moved
+
+    def _with_closures(self, times: Times, panel: Panel, gaps: Gaps) -> tuple[Clock | None, int]:
+        """The clock on which most rows follow their predecessor by one period, and how many do."""
+        plain = infer_clock(times, gaps)
         to_beat = gaps.counts.sum() // 2
         if plain is not None:
             to_beat = gaps.counts[gaps.of(plain.ticks(times)) == plain.step].sum()
         if to_beat == gaps.counts.sum():
-            return plain
+            return plain, to_beat
         groups, codes = np.divmod(panel.cells, len(panel.ticks))
         best = plain
         for clock, own_opens, calendars in possible_closures(times, groups, codes, gaps):
@@ -114,21 +138,47 @@ class Timeline:
             if np.count_nonzero(is_next) > to_beat:
                 best, to_beat = clock, np.count_nonzero(is_next)
                 self.own_opens, self.calendars = own_opens, calendars
-        return best
+        return best, to_beat
 
     def locate(self, table: Table, groups: Codes, firsts: Codes | None) -> Located:
         """In row order, `firsts` has the period at which each known group's rows begin."""
         times = self._read_times(table, groups, firsts)
         times = decoded(times, self.code, self._name(table)) if self.code else times
         times = at_hour(times, *self.hour) if self.hour else times
-        self._require_times(table, times.codes, "is missing", self.is_strict)
+        self._require_times(table, times.codes, self.is_strict)
         now = times.wall is not None, times.zone is not None
         if len(times.values) and now != (before := (self.has_dates, self.zone is not None)):
             kinds = ["numbers", "dates without a time zone", "dates with a time zone"]
             raise ValueError(
                 f"{self._name(table)} holds {kinds[sum(now)]}, but fit saw {kinds[sum(before)]}."
             )
-        return self._place(table, groups, times)
+        times = Daylight(*self.daylight).applied(times) if self.daylight else times
+        located = self._place(table, groups, times)
+        self._require_same_hours(table, groups, times, located)
+        return located
+
+    def _require_same_hours(
+        self, table: Table, groups: Codes, times: Times, located: Located
+    ) -> None:
+        """Refuse rows at closed times, if a change of clocks that fit did not see explains them."""
+        if self.latest is None or not len(times.values):
+            return
+        clock, is_new = Clock(*self.clock), np.append(times.values > self.latest[0], False)
+        is_new = is_new[times.codes]
+        is_closed = is_new & clock.is_closed(located.places.row_ticks())
+        if not is_closed.any():
+            return
+        for wall in other_readings(times.values, *self.latest):
+            read, ticks = self._ticks(groups, times._replace(wall=wall))
+            is_still_closed = is_new & clock.is_closed(ticks)[read.codes]
+            if is_still_closed.sum() <= RARELY * is_closed.sum():
+                row = is_closed.argmax()
+                raise ValueError(
+                    f"The time, {self._name(table)}, is outside the opening hours in row {row}, "
+                    f"{describe_wall(times.values[times.codes[row]])} UTC. The hours seem to have "
+                    "moved with a change to or from daylight saving time that fit did not see. "
+                    "Convert the times to their local zone, as with tz_convert, and fit again."
+                )
 
     def read_groups(self, table: Table) -> tuple[Codes, dict[tuple[Any, ...], int]]:
         """Each row's group, or -1 if missing, and the codes of those not seen before."""
@@ -217,16 +267,27 @@ class Timeline:
         if arranged is not None and places.ranks is given:
             panel, rows = Panel(arranged[0], ticks), arranged[1]
         else:
-            problem = f"is not on the grid of its period, {Clock(*self.clock).describe()},"
-            self._require_times(table, places.ranks, problem, self.is_strict)
+            self._require_grid(table, places.ranks, times)
             panel, rows, shared = arrange(places)
             self._require_distinct(table, shared, self.is_strict)
         codes = np.where(places.ranks < 0, -1, times.codes) if OFF_GRID in ticks else times.codes
         return Located(places, panel, rows, codes, ticks, times.wall)
 
-    def _require_times(self, table: Table, codes: Codes, problem: str, applies: bool) -> None:
+    def _require_times(self, table: Table, codes: Codes, applies: bool) -> None:
         if applies and codes.min() < 0:
-            raise Irregular(f"The time, {self._name(table)}, {problem} in row {codes.argmin()}.")
+            raise Irregular(f"The time, {self._name(table)}, is missing in row {codes.argmin()}.")
+
+    def _require_grid(self, table: Table, ranks: Codes, times: Times) -> None:
+        if not self.is_strict or ranks.min() >= 0:
+            return
+        clock, row = Clock(*self.clock), ranks.argmin()
+        code = times.codes[row]
+        time = times.values[code] if times.wall is None else describe_wall(times.wall[code])
+        period = 'period="day"' if clock.kind == "business" else "a period= that divides its gaps"
+        raise Irregular(
+            f"The time, {self._name(table)}, is not on the grid of its period, {clock.describe()}, "
+            f"in row {row}: {time}. Drop that row, or fit with {period}."
+        )
 
     def _require_distinct(self, table: Table, shared: Codes, applies: bool) -> None:
         if applies and len(shared):

@@ -11,12 +11,14 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._inputs import densify
-from ._calendar import MICROSECONDS, SECOND
+from ._calendar import DAY, MICROSECONDS, SECOND, weekday_of
 from ._factor import Codes, Factor, rank
 from ._table import ArrayTable, FrameTable, PandasTable, Table
 
 # Where a time or a group is: a column's position, or ("index", level) in a pandas frame.
 Source = int | tuple[str, int]
+
+WEEKDAYS = "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"
 
 
 class Times(NamedTuple):
@@ -67,6 +69,11 @@ def find_time(table: Table, time: Any) -> Source:
 
 def describe_source(table: Table, source: Source) -> str:
     return table.describe(source) if isinstance(source, int) else "X's index"
+
+
+def describe_wall(wall: Any) -> str:
+    text = str(np.datetime64(int(wall), "us")).replace("T", " ").removesuffix(".000000")
+    return f"{WEEKDAYS[weekday_of(wall)]} {text if wall % DAY else text.split()[0]}"
 
 
 def index_frequency(table: Table, source: Source | None) -> Any:
