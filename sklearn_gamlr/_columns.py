@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.validation import validate_data
 
 Names = NDArray[np.object_] | None
 
@@ -38,6 +39,13 @@ def are_same(names: Names, others: Names) -> bool:
     if names is None or others is None:
         return names is others
     return names.tolist() == others.tolist()
+
+
+def complain_of_names(model: Any, X: Any, names: Names, fitted: Names) -> None:
+    """In scikit-learn's words. Its version 1.6 only warns if X is from a recent Polars."""
+    validate_data(model, X, reset=False, skip_check_array=True)
+    if (names := text_names(names)) is not None and fitted is not None:
+        require_same_order(names.tolist(), fitted.tolist())
 
 
 def require_same_labels(names: Names, fitted: Names, fitted_labels: list[str] | None) -> None:

@@ -199,7 +199,10 @@ def test_a_calendar_may_be_given(freq, period):
         dateutil.tz.tzutc(),
         dateutil.tz.tzoffset(None, 19800),
         dateutil.tz.tzoffset("EST", -18000),
-        dateutil.tz.gettz("Europe/Paris"),
+        pytest.param(
+            dateutil.tz.gettz("Europe/Paris"),
+            marks=pytest.mark.skipif(pd.__version__ < "3", reason="pandas cannot read its hours"),
+        ),
     ],
     ids=["utc", "ahead", "behind", "file"],
 )

@@ -200,6 +200,7 @@ def test_dates_are_not_numbers(model, kind):
 @pytest.mark.parametrize(
     "labels", ["pandas", "polars", "integer labels", "two-level labels", "default labels"]
 )
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")  # scikit-learn 1.6
 def test_reordered_columns(model, labels):
     frame = pd.DataFrame(X.to_numpy()) if labels == "default labels" else SAME[labels]
     with pytest.raises(ValueError, match="order"):

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from .._columns import Names, are_same
+from .._columns import Names, are_same, complain_of_names
 from .._inputs import Floats
 from ._blocks.stream import upgraded
 from ._data import make_problem
@@ -85,7 +85,7 @@ class BaseGammaLasso(BaseEstimator):
 
     def _check_names(self, X: Any) -> Names:
         if not are_same(names := check_columns(X, self.path_), self.path_.feature_names):
-            validate_data(self, X, reset=False, skip_check_array=True)
+            complain_of_names(self, X, names, self.path_.feature_names)
         return names
 
     def _linear_predictor(self, X: Any, offset: Any) -> Floats:

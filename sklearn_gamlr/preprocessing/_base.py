@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from .._columns import are_same, other_labels, require_same_labels
+from .._columns import are_same, complain_of_names, other_labels, require_same_labels
 from ._table import Table, read_table
 
 
@@ -31,7 +31,7 @@ class TableEstimator(BaseEstimator):
         names = self.__dict__.get("feature_names_in_")
         require_same_labels(table.labels, names, self._labels)
         if table.n_columns != self.n_features_in_ or not are_same(table.names, names):
-            validate_data(self, table.X, reset=False, skip_check_array=True)
+            complain_of_names(self, table.X, table.names, names)
         return table
 
     def __sklearn_tags__(self) -> Tags:
