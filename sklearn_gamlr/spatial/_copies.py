@@ -7,13 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._inputs import Floats
+from ..linear._copies import DISAGREEING, DISTINCT, LEAST_EXPECTED, LEAST_RECORDS
 from ._sites import Indices, distinct_rows
-
-LEAST_SITES = 10  # Fewer cannot show what is chance.
-CONTINUOUS = 0.9  # Values are not equal by chance if this share of the records have their own.
-# Sites whose rows all agree hold copies if they are this many standard deviations beyond chance,
-# and chance explains at most half of them, or nearly none disagree.
-SURPRISE, DISAGREEING = 3, 0.05
 
 
 def originals(places: Indices, values: Floats) -> Indices:
@@ -22,7 +17,7 @@ def originals(places: Indices, values: Floats) -> Indices:
     A record is a site with its values in every column.
     """
     n_sites = int(places.max()) + 1
-    if n_sites == len(places) or n_sites < LEAST_SITES:
+    if n_sites == len(places) or n_sites < LEAST_RECORDS:
         return np.arange(len(places))
     outcomes = distinct_rows(np.nan_to_num(values.T, nan=np.inf))[1]
     keys = places * (outcomes.max() + 1) + outcomes
@@ -37,28 +32,26 @@ def _draws(sites: Indices, outcomes: Indices, repeats: Indices) -> Indices:
     """How many of each record's rows are separate draws."""
     repeats = repeats // np.gcd.reduce(repeats)  # A whole table may have been stacked on itself.
     is_own = np.bincount(outcomes)[outcomes] == 1
-    if np.mean(is_own) > CONTINUOUS:
+    if np.mean(is_own) > DISTINCT:
         # A value that other sites have too, such as no rain, is still a draw.
         repeats = np.where(is_own, 1, repeats)
     is_alone = np.bincount(sites)[sites] == 1
-    if _agree_beyond_chance(sites, outcomes, repeats, is_alone):
+    if _repeats_agree(sites, outcomes, repeats, is_alone):
         return np.where(is_alone, 1, repeats)
     return repeats
 
 
-def _agree_beyond_chance(
+def _repeats_agree(
     sites: Indices, outcomes: Indices, repeats: Indices, is_alone: NDArray[np.bool_]
 ) -> bool:
-    """Whether too many sites have only one record, for how often neighbouring sites agree."""
+    """Whether a site's rows almost always agree, although neighbouring sites often differ."""
     counts = np.bincount(sites, repeats)
     # Each record's share of its site, times the same outcome's share of the next site.
     shares, keys = repeats / counts[sites], sites * (outcomes.max() + 1) + outcomes
     wanted = keys + outcomes.max() + 1
     found = keys.searchsorted(wanted).clip(max=len(keys) - 1)
     chance = np.sum(shares * shares[found], where=keys[found] == wanted) / (len(counts) - 1)
-    unanimous = chance ** (counts[counts > 1] - 1)
-    expected, seen = unanimous.sum(), np.count_nonzero(is_alone & (repeats > 1))
-    if seen <= expected + SURPRISE * np.sqrt(np.sum(unanimous * (1 - unanimous))):
-        return False
-    n_repeated = len(unanimous)
-    return bool(seen > 2 * expected or n_repeated - seen <= DISAGREEING * (n_repeated - expected))
+    expected = np.sum(1 - chance ** (counts - 1))
+    # Sites that disagree keep all their rows, so those must be too few to outweigh the others.
+    disagreeing = np.sum(counts[np.unique(sites[~is_alone])] - 1)
+    return bool(expected >= LEAST_EXPECTED and disagreeing <= DISAGREEING * expected)
