@@ -86,6 +86,11 @@ class BaseLocalGP(TableEstimator):
                 if surface.prior is None:
                     self.variance_[column] = near.variance * spread**2
 
+    def _unit_left_out(self) -> str:
+        if any(surface.hole > surface.tolerance for _, surface in self._surfaces):
+            return "clumps"
+        return "sites" if any(surface.hole >= 0 for _, surface in self._surfaces) else "rows"
+
     def _predict_surfaces(self, points: Floats, left: Floats | None) -> Floats:
         """As Surface.predict, for all the columns."""
         result = np.full((2, len(self.nugget_), len(points)), np.nan)

@@ -8,12 +8,15 @@ from sklearn.utils import Tags
 
 from .._inputs import Floats, as_vector
 from .._public import public
+from .._solver.runtime import Runtime
 from ..linear._docs import shared_docs
 from ..linear._options import require_flag
 from ..preprocessing._table import Table, read_table
 from ._base import BaseLocalGP
+from ._design import group_rows, how_grouped
 from ._estimator import require_real_response
 from ._trend import find_rough, linear_slopes
+from ._within import confounding
 
 
 @public
@@ -35,6 +38,7 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
     leave_one_out : bool, default=True
         Leave each training row out of its own neighbourhood, in the estimator's residuals. If
         a column is nearly constant at each site or clump of sites, all of that is left out.
+        If rows come in sites or clumps, a column that varies within them gets its slope there.
     verbose : bool, default=False
         Show a progress bar.
 
@@ -42,6 +46,8 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
     ----------
     estimator_ : regressor or None
         The fitted clone.
+    left_out_ : "rows", "sites", "clumps" or None
+        What the estimator's residuals left out of each row's neighbourhood, if anything.
     {local_gp_attributes}
 
     Notes
@@ -121,6 +127,7 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
         values = np.vstack([self._values(table), as_vector(y, table.n_rows, "y")])
         leaves_out = self.leave_one_out and self.estimator is not None
         self._keep_surfaces(self._fit_surfaces(table, points, values, leaves_out), len(values))
+        self.left_out_ = self._unit_left_out() if leaves_out else None
         self._remember_columns(table)
         self.estimator_, self._narrowing, self._is_rough, self._slopes = None, 1.0, True, None
         if self.estimator is not None:
@@ -131,16 +138,35 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
         means, spreads = self._predict_surfaces(points, values if self.leave_one_out else None)
         residuals, y = values[:-1] - means[:-1], values[-1] - means[-1]
         self.estimator_ = clone(self.estimator).fit(self._features(table, residuals), y)
+        if self.leave_one_out and self._chosen:
+            site_effects = self._site_effects(table, points, values, means)
+            if site_effects.any():
+                features = self._features(table, residuals)
+                self.estimator_ = clone(self.estimator).fit(features, y - site_effects)
         if any(surface.hole >= 0 or not surface.is_even for _, surface in self._surfaces):
             self._is_rough = find_rough(self._surfaces, len(values))[:-1, np.newaxis]
             explained = self._explain(table, residuals)
             self._slopes = linear_slopes(residuals * self._is_rough, explained)
             self._refit_response(table, points, values[-1] - explained - self._trend(means))
-        elif spreads[-1].all() and y.any():
+        elif len(y) > 1 and spreads[-1].all() and y.any():
             # The estimator explains some of what the surface takes for noise.
             left = y - self._explain(table, residuals)
             before, after = np.linalg.norm([y, left] / spreads[-1], axis=1)
             self._narrowing = float(after / before)
+
+    def _site_effects(self, table: Table, points: Floats, values: Floats, means: Floats) -> Floats:
+        """Those that the estimator has credited to columns that vary within sites."""
+        [response] = [each for columns, each in self._surfaces if len(self._chosen) in columns]
+        with Runtime() as runtime:
+            groups = group_rows(response, points, values[:-1], runtime)
+            weight = how_grouped(groups, [each for _, each in self._surfaces], runtime)
+        if not weight:
+            return np.zeros(len(points))
+        residuals = values[:-1] - means[:-1]
+        explained = self._explain(table, residuals)
+        trend = linear_slopes(residuals, explained) @ np.nan_to_num(means[:-1])
+        left = values[-1] - explained
+        return weight * confounding(groups, values[:-1], residuals, left - trend, left - means[-1])
 
     def _refit_response(self, table: Table, points: Floats, unexplained: Floats) -> None:
         """Replace y's surface by one of what the estimator left unexplained.
@@ -166,7 +192,8 @@ class LocalGPRegressor(RegressorMixin, BaseLocalGP):
             The same columns as in ``fit``.
         return_std : bool, default=False
             Also return the standard deviation of a new observation there, noise included.
-            It allows for what an estimator explained in ``fit``.
+            It allows for what an estimator explained in ``fit``, and is infinite
+            if that had one row.
 
         Returns
         -------

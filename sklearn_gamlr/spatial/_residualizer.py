@@ -40,6 +40,8 @@ class LocalGPResidualizer(TableTransformer, BaseLocalGP):
 
     Attributes
     ----------
+    left_out_ : "rows", "sites", "clumps" or None
+        What a residual leaves out of its row's neighbourhood, if anything.
     {local_gp_attributes}
 
     Examples
@@ -103,6 +105,7 @@ class LocalGPResidualizer(TableTransformer, BaseLocalGP):
         n_distinct = 0 if self._rows is None else len(self._rows)
         surfaces = self._fit_surfaces(table, points, values, self.leave_one_out, n_distinct)
         self._keep_surfaces(surfaces, len(values))
+        self.left_out_ = self._unit_left_out() if self.leave_one_out else None
         self._kept = [
             j for j in range(table.n_columns) if self.keep_coordinates or j not in self._axes
         ]

@@ -70,5 +70,10 @@ def _connect(locations: Floats, tolerance: float) -> Indices:
     cells, places = distinct_rows(np.floor(locations / tolerance))
     tree = KDTree(cells, balanced_tree=False, compact_nodes=False)
     pairs = tree.query_pairs(1.5, p=np.inf, output_type="ndarray")
-    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(cells), len(cells)))
-    return connected_components(links, directed=False)[1][places].astype(np.intp)
+    return link(pairs, len(cells))[places]
+
+
+def link(pairs: Indices, count: int) -> Indices:
+    """Number the groups into which these pairs join `count` items."""
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
+    return connected_components(links, directed=False)[1].astype(np.intp)
