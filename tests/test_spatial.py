@@ -178,7 +178,8 @@ def test_degenerate_data(method, kernel, n, case):
     residuals = LocalGPResidualizer(**params).fit_transform(X)
     model = LocalGPRegressor(**params).fit(X[:, :2], X[:, 3])
     mean, std = model.predict([[0.5, 0.5], [1e3, -1e3], [1e200, 0]], return_std=True)
-    assert np.isfinite(np.concatenate([residuals.ravel(), mean, std])).all()
+    assert np.isfinite(np.concatenate([residuals.ravel(), mean])).all()
+    assert (np.isinf(std) if len(X) == 1 else np.isfinite(std)).all()
     if case != "no nugget":
         assert np.abs(residuals).max() <= 2 * np.ptp(X[:, 2:])
         assert np.abs(mean - X[:, 3].mean()).max() <= 2 * np.ptp(X[:, 3]) + 1e-12

@@ -106,7 +106,11 @@ def _tune_near(surface: Surface, rows: Rows, runtime: Runtime) -> None:
     points, hole = surface.sites[places], surface.hole
     kinds = [False, True] if surface.has_clusters else [False]
     choices = [surface.search(points, True, hole, surface.size, runtime, kind) for kind in kinds]
-    options = surface.settings.n_ranges, _shows_site_effects(surface, choices[0]), runtime
+    # A signal that dies out before the nearest site predicts left-out rows just as noise does,
+    # but would have a training site's value known exactly.
+    least_range = float(np.median(choices[0].gap))
+    has_site_effect = _shows_site_effects(surface, choices[0])
+    options = surface.settings.n_ranges, has_site_effect, runtime, least_range
     for column, own in enumerate(left):
         best, covariance = tune([Tuner(surface, column, hoods, own, *options) for hoods in choices])
         surface.is_wide.append(kinds[best])

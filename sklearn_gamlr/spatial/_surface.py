@@ -155,6 +155,8 @@ class Surface:
             result[0] = result[0].clip(-1, 2)
         result[0] = result[0] * self.spread[:, np.newaxis] + self.centre[:, np.newaxis]
         result[1] = np.sqrt(result[1]) * self.spread[:, np.newaxis]
+        if self.counts.sum() == 1:
+            result[1] = np.inf  # One row says nothing of the variance.
         return result
 
     @property

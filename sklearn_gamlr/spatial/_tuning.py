@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from .._inputs import Floats
 from .._solver.runtime import Runtime
@@ -19,6 +20,7 @@ ROWS_FOR_STARTS, ROWS_FOR_DRAFT = 200, 800
 # Longer ranges all predict much alike, so a weak normal prior on the log settles the choice.
 RANGE_PRIOR_SD = 1.5
 MARGIN = 0.01  # in a row's deviance, by which a later neighbourhood must beat the first
+LEVEL = 0.975  # the upper end of a 95% interval
 
 
 @dataclass
@@ -32,13 +34,15 @@ class Tuner:
     n_ranges: int
     has_site_effect: bool
     runtime: Runtime
+    least_range: float = 0.0
 
     def __post_init__(self) -> None:
         # Clumps among scattered sites give radii of very different sizes.
         radii = np.quantile(self.hoods.radius, [0.5, 0.98])
         small, large = radii if radii.all() else (1.0, 1.0)
         self.radius = np.sqrt(small * large)
-        ranges = np.multiply(RANGE_BOUNDS, (small, large)) / self.radius
+        shortest, longest = np.multiply(RANGE_BOUNDS, (small, large))
+        ranges = np.array([np.clip(self.least_range, shortest, small), longest]) / self.radius
         self.n_noises = 0 if self.surface.settings.nugget else 1 + self.has_site_effect
         self.bounds = np.log([ranges] * self.n_ranges + [NUGGET_BOUNDS] * self.n_noises)
         self.precisions = np.repeat([RANGE_PRIOR_SD**-2, 0], [self.n_ranges, self.n_noises])
@@ -56,7 +60,11 @@ class Tuner:
 
     def covariance(self, fit: Fit) -> Covariance:
         error = float(np.sqrt(np.mean(fit.errors**2)))
-        return self._covariance(fit.logs)._replace(variance=fit.signal, error=error)
+        # From few rows the variance is itself uncertain, so a normal interval is widened to
+        # Student's. The mean costs a degree of freedom, and so does the choice of the rest.
+        freedom = max(len(fit.errors) - self.surface.settings.local_mean - (len(fit.logs) > 0), 1)
+        variance = fit.signal * float(stdtrit(freedom, LEVEL) / ndtri(LEVEL)) ** 2
+        return self._covariance(fit.logs)._replace(variance=variance, error=error)
 
     def _on(self, most: int) -> Callable[[Floats], Fit]:
         """The errors on evenly spaced rows, as a function of the parameters."""
@@ -75,7 +83,7 @@ class Tuner:
     def _starts(self) -> list[Floats]:
         pairs = product(RANGE_STARTS, NUGGET_STARTS)
         starts = {(scale,) * self.n_ranges + (noise,) * self.n_noises for scale, noise in pairs}
-        return [np.log(each) for each in sorted(starts)]
+        return [np.log(each).clip(*self.bounds.reshape(-1, 2).T) for each in sorted(starts)]
 
     def _covariance(self, logs: Floats) -> Covariance:
         settings, unit = self.surface.settings, self.surface.unit
