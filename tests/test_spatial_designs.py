@@ -203,6 +203,131 @@ def test_variation_within_sites_is_still_used(rng):
     assert model.estimator_.coef_[0] == approx(1, abs=0.05)
 
 
+GROUPS = {"stations": (10, 0), "pairs": (2, 0), "towns": (20, 0.003), "near pairs": (2, 1e-5)}
+
+
+def make_panel(rng, design, noise, variation=0.5):
+    """A hidden effect of the group drives x and y. So does z, which is constant in each."""
+    size, scatter = GROUPS[design]
+    group = np.arange(200).repeat(size)
+    places = rng.normal(3 * rng.random((200, 2))[group], scatter)
+    hidden, z = rng.normal(0, 0.5, (2, 200))[:, group]
+    x = rng.normal(hidden + z, variation)
+    return np.column_stack([places, x, z]), rng.normal(0.3 * x + 0.5 * z + hidden, noise), group
+
+
+def with_group_effects(group, x, y):
+    """The least-squares slope on x, with a dummy for each group."""
+    return np.linalg.lstsq(np.column_stack([x, np.eye(group.max() + 1)[group]]), y)[0][0]
+
+
+@pytest.mark.parametrize("design", GROUPS)
+@pytest.mark.parametrize(("noise", "variation"), [(0, 0.5), (0.3, 0.5), (0.4, 0.5), (0.05, 0.1)])
+def test_a_column_that_varies_within_groups_gets_its_slope_there(rng, design, noise, variation):
+    X, y, group = make_panel(rng, design, noise, variation)
+    expected = approx(with_group_effects(group, X[:, 2], y), abs=0.02)
+    model = LocalGPRegressor(LinearRegression())
+    assert model.fit(X, y).estimator_.coef_.tolist() == [expected, approx(0.5, abs=0.15)]
+    assert model.fit(X[:, :3], y).estimator_.coef_[0] == expected
+
+
+def test_the_slope_does_not_jump_with_what_is_left_out(rng):
+    X, y, group = make_panel(rng, "stations", 0)
+    X, y, noise = X[:, :3], y - 0.5 * X[:, 3], rng.normal(size=len(y))
+    # Half of the rows are alone at their sites.
+    alone = np.column_stack([3 * rng.random((len(y), 2)), rng.normal(size=len(y))])
+    model, left_out = LocalGPRegressor(LinearRegression()), set()
+    for size in np.arange(0.25, 0.43, 0.02):
+        noisy = y + size * noise
+        model.fit(np.vstack([X, alone]), np.append(noisy, rng.normal(0.3 * alone[:, 2], 0.5)))
+        left_out.add(model.left_out_)
+        expected = with_group_effects(group, X[:, 2], noisy)
+        assert model.estimator_.coef_[0] == approx(expected, abs=0.02)
+    assert left_out == {"rows", "sites"}
+
+
+@pytest.mark.parametrize("design", ["stations", "towns"])
+def test_two_groups_in_one_place_do_not_decide_a_constant_column(rng, design):
+    X, y, group = make_panel(rng, design, 0.05)
+    X[group == 1, :2] = rng.normal(X[group == 0, :2], GROUPS[design][1])
+    X[group == 1, 3] = X[0, 3] + 0.2
+    model = LocalGPRegressor(LinearRegression()).fit(X, y + (group == 1))
+    assert model.estimator_.coef_.tolist() == [approx(0.3, abs=0.03), approx(0.5, abs=0.15)]
+
+
+@pytest.mark.parametrize("variation", [1e-14, 1e-8, 1e-3])
+def test_variation_too_small_to_learn_from_is_ignored(rng, variation):
+    X, y, _ = make_villages(rng, 3, variation=variation)
+    model = LocalGPRegressor(LinearRegression()).fit(X, y)
+    assert model.estimator_.coef_[0] == approx(0.3, abs=0.02)
+
+
+def test_slopes_within_sites_with_a_penalty_missing_values_and_any_units(rng):
+    X, y, _ = make_panel(rng, "stations", 0.1)
+    X[::20, 3] = np.nan
+    model = LocalGPRegressor(make_pipeline(NARefImputer(), GammaLassoRegressor()))
+    expected = model.fit(X, y).predict(X)
+    assert model.estimator_[-1].coef_[0] == approx(0.3, abs=0.03)
+    moved = (X * [7, 7, 1e9, 1e-9])[::-1]
+    assert_allclose(model.fit(moved, 1e6 * y[::-1]).predict(moved)[::-1] / 1e6, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("layout", "expected"),
+    [
+        ({"repeats": 1}, "rows"),
+        ({"repeats": 3, "variation": 0.01}, "sites"),
+        ({"repeats": 8, "scatter": 1e-3}, "clumps"),
+    ],
+)
+def test_what_was_left_out_is_reported(rng, layout, expected):
+    X, y, _ = make_villages(rng, **layout)
+    for model in (LocalGPRegressor(LinearRegression()), LocalGPResidualizer()):
+        assert model.fit(X, y).left_out_ == expected
+        assert model.set_params(leave_one_out=False).fit(X, y).left_out_ is None
+    assert LocalGPRegressor().fit(X, y).left_out_ is None
+
+
+def rain(rng, places):
+    return np.maximum(rng.normal(surface(places), 0.2) - 0.3, 0)
+
+
+@pytest.mark.parametrize("seed", [48, 52, 61, 62])
+def test_noise_does_not_pass_for_a_signal_of_short_range(seed):
+    """With these draws, the two predict left-out rows equally well."""
+    rng = np.random.default_rng(seed)
+    places = rng.random((800, 2))
+    mean, std = LocalGPRegressor().fit(places, rain(rng, places)).predict(places, True)
+    assert np.median(std) == approx(rmse(mean - rain(rng, places)), rel=1 / 3)
+
+
+def test_a_dry_city_does_not_narrow_the_intervals_around_it(rng):
+    shares = []
+    for _ in range(5):
+        places = np.vstack([rng.random((100, 2)), rng.normal(0.5, 0.01, (700, 2))])
+        model, new = LocalGPRegressor().fit(places, rain(rng, places)), rng.random((1000, 2))
+        shares.append(coverage(model, new, rain(rng, new)))
+    assert np.mean(shares) > 0.88
+
+
+def test_a_crowded_dry_site_does_not_narrow_the_other_intervals(rng):
+    places = rng.random((300, 2))
+    X, y = np.vstack([places, np.full((500, 2), 0.5)]), np.append(rain(rng, places), np.zeros(500))
+    model = LocalGPRegressor().fit(X, y)
+    for points in (places, rng.random((1000, 2))):
+        assert coverage(model, points, rain(rng, points)) > 0.88
+
+
+@pytest.mark.parametrize("n_rows", [1, 3, 5, 10])
+def test_intervals_from_few_rows(rng, n_rows):
+    shares = []
+    for places in rng.random((60, n_rows, 2)):
+        model = LocalGPRegressor().fit(places, rng.normal(size=n_rows))
+        queries = rng.random((50, 2)), places.repeat(10, 0)
+        shares.append([coverage(model, each, rng.normal(size=len(each))) for each in queries])
+    assert (np.mean(shares, axis=0) > [0.91, 0.87]).all()
+
+
 @pytest.mark.parametrize("design", list(DESIGNS)[:4])
 def test_an_estimator_does_not_narrow_the_doubt_about_a_gap(rng, design):
     def observe(places):
@@ -258,6 +383,26 @@ def test_draws_that_are_equal_by_chance_all_count(rng, response, repeats):
     model = LocalGPRegressor(n_neighbors=60, length_scale=0.3, nugget=1, local_mean=False)
     exact = GaussianProcessRegressor(Matern(0.3, nu=0.5), alpha=1, optimizer=None)
     assert_allclose(model.fit(places, y).predict(new), exact.fit(places, y).predict(new))
+
+
+@pytest.mark.parametrize(
+    ("repeats", "rates"), [(100, (0, 0.1)), (30, (0.002, 0.5)), (10, (0.02, 0.98))]
+)
+def test_sites_whose_measurements_all_agree_keep_their_weight(rng, repeats, rates):
+    places, new = rng.random((80, 2)).repeat(repeats, 0), rng.random((20, 2))
+    y = 1.0 * (rng.random(len(places)) < np.where(places[:, 0] < 0.5, *rates))
+    results = [LocalGPRegressor().fit(places, each) for each in (y, rng.normal(y, 1e-6))]
+    assert_allclose(results[0].predict(new), results[1].predict(new), atol=0.02)
+    mean, std = results[0].predict(places, return_std=True)
+    assert mean.mean() == approx(y.mean(), abs=0.002)
+    assert mean[places[:, 0] < 0.3].mean() == approx(rates[0], abs=0.015)
+    assert std.mean() < 1.5 * rmse(mean - y)
+
+
+def test_a_few_mixed_sites_do_not_outweigh_the_unanimous(rng):
+    rates = np.append(rng.integers(2, size=78), [0.5, 0.5]).repeat(100)
+    places, y = rng.random((80, 2)).repeat(100, 0), 1.0 * (rng.random(8000) < rates)
+    assert_allclose(LocalGPRegressor().fit(places, y).predict(places), rates, atol=0.15)
 
 
 def test_an_estimator_with_missing_values_and_text(rng):

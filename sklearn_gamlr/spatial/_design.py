@@ -25,6 +25,7 @@ PILOT_NEIGHBOURS, PILOT_NUGGET = 10, 0.05  # for that prediction, which comes be
 # this many times that distance.
 CLUMP, ISOLATION = 0.5, 1.5
 LEAST_CLUMPED = 0.25  # of the sites. Among scattered ones, a sixth have another that near.
+UNUSUAL_STEP = 5  # times the median difference between a clump's nearest rows
 IN_COMPANY = 2 / 3, 0.9  # shares of the rows, between which a design becomes a sample of groups
 
 
@@ -43,7 +44,7 @@ class Gaps(NamedTuple):
 class Clumps(NamedTuple):
     radius: float
     sites: Indices  # a sample of those that are in one
-    mates: Indices  # the nearest site to each
+    mates: NDArray[np.intc]  # the nearest site to each
     others: Hoods  # each one's neighbours outside its clump
 
 
@@ -154,8 +155,12 @@ def group_rows(surface: Surface, points: Floats, values: Floats, runtime: Runtim
 
 def _straddle(first: Floats, second: Floats) -> NDArray[np.bool_]:
     """Which pairs of rows are from two clumps that overlap: they differ in what others share."""
-    differs = np.abs(first - second) > 0
-    by_chance = np.abs(first - np.roll(second, len(second) // 2, axis=0)) > 0
+    if not len(first):
+        return np.zeros(0, bool)
+    steps = np.nan_to_num(np.abs(first - second))
+    usual = UNUSUAL_STEP * np.median(steps, axis=0)
+    differs = steps > usual
+    by_chance = np.abs(first - np.roll(second, len(second) // 2, axis=0)) > usual
     is_shared = differs.sum(axis=0) < CONSTANT * by_chance.sum(axis=0)
     return np.asarray(differs[:, is_shared].any(axis=1))
 

@@ -16,6 +16,7 @@ from ._tuning import Tuner, tune
 SAMPLE, ROUGH_SAMPLE, FAR_SAMPLE, LEAST_SAMPLE = 5000, 3000, 1500, 200  # rows
 # With fewer rows at repeated sites, a site effect cannot be told from the nugget.
 LEAST_REPEATED = 30
+FLAT_RUN = 20  # A row is in a flat area if this many of the nearest rows equal it.
 
 Fitted = list[tuple[list[int], Surface]]
 
@@ -106,15 +107,33 @@ def _tune_near(surface: Surface, rows: Rows, runtime: Runtime) -> None:
     points, hole = surface.sites[places], surface.hole
     kinds = [False, True] if surface.has_clusters else [False]
     choices = [surface.search(points, True, hole, surface.size, runtime, kind) for kind in kinds]
-    # A signal that dies out before the nearest site predicts left-out rows just as noise does,
-    # but would have a training site's value known exactly.
-    least_range = float(np.median(choices[0].gap))
-    has_site_effect = _shows_site_effects(surface, choices[0])
-    options = surface.settings.n_ranges, has_site_effect, runtime, least_range
     for column, own in enumerate(left):
-        best, covariance = tune([Tuner(surface, column, hoods, own, *options) for hoods in choices])
+        kept = _informative(surface, column, choices[0], own)
+        hoods = [each.take(kept) for each in choices]
+        # A signal that dies out before the nearest site predicts left-out rows just as noise
+        # does, but would have a training site's value known exactly.
+        least_range = float(np.median(hoods[0].gap))
+        has_site_effect = _shows_site_effects(surface, hoods[0])
+        options = surface.settings.n_ranges, has_site_effect, runtime, least_range
+        tuners = [Tuner(surface, column, each, own[kept], *options) for each in hoods]
+        best, covariance = tune(tuners)
         surface.is_wide.append(kinds[best])
         surface.near.append(covariance)
+
+
+def _informative(surface: Surface, column: int, hoods: Hoods, left: Floats) -> Indices:
+    """The rows to tune on. A flat area, such as a dry one, keeps no more for its size than others.
+
+    Any covariance predicts its rows exactly, so a crowd of them would drive the noise to nothing.
+    """
+    counts = np.where(hoods.sites >= 0, surface.tree.counts[hoods.sites], 0)
+    is_equal = np.abs(surface.pooled[column][hoods.sites] - left[:, np.newaxis]) < 1e-12
+    is_flat = counts.sum(axis=1, where=np.logical_and.accumulate(is_equal, axis=1)) >= FLAT_RUN
+    areas = hoods.radius**2 / np.maximum(counts[:, 0], 1)
+    if not areas[~is_flat].any():
+        return np.arange(len(left))
+    shares = np.where(is_flat, np.minimum(areas / areas[~is_flat].mean(), 1), 1)
+    return np.flatnonzero(np.diff(np.rint(shares.cumsum()), prepend=0))
 
 
 def _tune_far(surface: Surface, rows: Rows, gaps: Floats, runtime: Runtime) -> None:

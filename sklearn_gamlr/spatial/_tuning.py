@@ -19,6 +19,7 @@ NUGGET_STARTS, NUGGET_BOUNDS = (0.003, 0.1, 3), (1e-6, 1e3)
 ROWS_FOR_STARTS, ROWS_FOR_DRAFT = 200, 800
 # Longer ranges all predict much alike, so a weak normal prior on the log settles the choice.
 RANGE_PRIOR_SD = 1.5
+NUGGET_PRIOR_SD = 2.5  # A few rows cannot show that there is no noise.
 MARGIN = 0.01  # in a row's deviance, by which a later neighbourhood must beat the first
 LEVEL = 0.975  # the upper end of a 95% interval
 
@@ -45,7 +46,8 @@ class Tuner:
         ranges = np.array([np.clip(self.least_range, shortest, small), longest]) / self.radius
         self.n_noises = 0 if self.surface.settings.nugget else 1 + self.has_site_effect
         self.bounds = np.log([ranges] * self.n_ranges + [NUGGET_BOUNDS] * self.n_noises)
-        self.precisions = np.repeat([RANGE_PRIOR_SD**-2, 0], [self.n_ranges, self.n_noises])
+        noises = [NUGGET_PRIOR_SD**-2, 0][: self.n_noises]
+        self.precisions = np.array([RANGE_PRIOR_SD**-2] * self.n_ranges + noises)
 
     def draft(self) -> Fit:
         """A fit to some of the rows, with its errors on all of them."""
