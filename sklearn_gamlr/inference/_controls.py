@@ -122,6 +122,12 @@ def _select(table: Table, positions: list[int]) -> Any:
 
 
 def _impute(table: Table, positions: list[int]) -> Encoded:
+    for j in positions:
+        if table.kind(j) == "time":
+            raise ValueError(
+                f"{table.describe(j)} holds dates or times. Name it in fixed_effects, drop it, or "
+                "turn it into numbers or seasons first, for example with LagFeaturizer."
+            )
     sources, names = positions, input_names(table.names, table.n_columns)
     if isinstance(table, ArrayTable) and not sp.issparse(table.X):
         # An array keeps its width, so that an error gives the user's own position.
@@ -133,7 +139,6 @@ def _impute(table: Table, positions: list[int]) -> Encoded:
         values = (imputer := NARefImputer()).set_output(transform="default").fit_transform(X)
     except ValueError as error:
         message = str(error).replace("list it in categorical", "name it in fixed_effects")
-        message = message.replace("Drop it, or turn", "Name it in fixed_effects, drop it, or turn")
         raise ValueError(message) from None
 
     outputs = imputer._output_names([names[j] for j in sources])

@@ -46,8 +46,8 @@ class DoubleML(TableEstimator):
         intercept. Units that are among the controls, as text or as dummies, are found and
         absorbed too. Rows with a gap here, or alone in their level, are left out.
     effect_modifiers : column or list of columns, default=None
-        Columns with which the effect varies. A number adds a slope. Text, a category or one of
-        ``fixed_effects`` gives an effect for each level.
+        Columns with which the effect varies. A number adds a slope. Text, a category, a date or
+        one of ``fixed_effects`` gives an effect for each level.
     outcome_model : estimator or Pipeline, default=None
         Predicts y from the controls. By default :class:`GammaLassoRegressor`, after
         :class:`NARefImputer`.

@@ -76,10 +76,11 @@ def _deal_counts(study: Study, order: Codes, count: int, rng: Any) -> tuple[Stud
 def _users_splits(study: Study, cv: Any, X: Any, y: Any, groups: Any) -> list[Split]:
     places = np.full(len(np.asarray(y)), -1)
     places[study.rows] = np.arange(len(study.rows))
-    if study.clusters and (groups is None or len(study.clusters) > 1):
-        # Splitters that take no groups warn of them.
-        wants_groups = "Group" in type(cv).__name__
-        groups = np.append(study.clusters[0], -1)[places] if wants_groups else None
+    if study.clusters and "Group" in type(cv).__name__:
+        if groups is None or len(study.clusters) > 1 or (places < 0).any():
+            groups = np.append(study.clusters[0], -1)[places]  # Rows left out may have no label.
+    elif len(study.clusters) > 1:
+        groups = None  # Splitters that take no groups warn of them.
     splits = make_splits(cv, X, y, (places >= 0).astype(np.float64), None, groups, None)
     splits = [(places[train][places[train] >= 0], places[test]) for train, test in splits]
     held_out = np.bincount(np.concatenate([test for _, test in splits]), minlength=len(study.y))

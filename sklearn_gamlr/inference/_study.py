@@ -103,11 +103,15 @@ def read_study(
             effects.append(FixedEffect(column_name(table, j), label_codes(table, j) + 1, [j]))
 
     is_weighted, clusters = sample_weight is not None, _read_groups(groups, n_rows)
+    for codes in clusters:
+        if (is_gap := is_used & (codes < 0)).any():
+            raise ValueError(f"groups contains a missing label (NaN) in row {is_gap.argmax()}.")
     study = Study(
         table, np.arange(n_rows), y, treatments, weight, is_weighted, are_counts, clusters, effects
     )
     study = study.keep(np.flatnonzero(is_used), "each has no weight, or a gap in fixed_effects")
     study.effects = [each._replace(codes=renumber(each.codes)) for each in study.effects]
+    study.clusters = list(map(renumber, study.clusters))
     controls = sorted(set(roles.controls) - study.absorbed)
     study.effects += implied_effects(
         study.table, controls, study.effects, study.clusters, study.size, is_linear
@@ -123,7 +127,7 @@ def read_study(
 
 
 def is_factor(table: Table, position: int) -> bool:
-    return table.kind(position) in ("text", "category")
+    return table.kind(position) in ("text", "category", "time")
 
 
 def effect_names(effects: list[FixedEffect]) -> str:
@@ -171,9 +175,13 @@ def _read_treatment(table: Table, position: int) -> Floats:
 
 
 def _read_groups(groups: Any, n_rows: int) -> list[Codes]:
-    """One column of labels, or two: in a table, or as a pair."""
+    """One column of labels, or two: in a table, or as a pair. A gap is -1."""
     if groups is None:
         return []
+    is_pair = isinstance(groups, list | tuple) and 0 < len(groups) <= 2 < n_rows
+    if isinstance(groups, str) or (is_pair and all(isinstance(each, str) for each in groups)):
+        names = list(groups) if is_pair else groups
+        raise ValueError(f"groups takes a label for each row, not a name: pass X[{names!r}].")
     if isinstance(groups, list | tuple) and len(groups) <= 2 and all(map(np.ndim, groups)):
         return [_group_codes(each, n_rows) for each in groups]
     if len(getattr(groups, "shape", None) or np.shape(groups)) != 2:
@@ -184,16 +192,12 @@ def _read_groups(groups: Any, n_rows: int) -> list[Codes]:
             f"groups should have X's {n_rows} rows, and one column or two; got shape "
             f"{(table.n_rows, table.n_columns)}."
         )
-    ways = [label_codes(table, j) for j in range(table.n_columns)]
-    for codes in ways:
-        if codes.min() < 0:
-            raise ValueError(f"groups contains a missing label (NaN) in row {codes.argmin()}.")
-    return list(map(renumber, ways))
+    return [label_codes(table, j) for j in range(table.n_columns)]
 
 
 def _group_codes(labels: Any, n_rows: int) -> Codes:
     values = unmask(labels)
-    if values.dtype == np.int64 and values.shape == (n_rows,):
+    if (values.dtype == np.int64 or values.dtype.kind in "fmM") and values.shape == (n_rows,):
         return rank(values)[0].astype(np.intp, copy=False)
     if values.dtype == object and values.shape == (n_rows,):
         # Hashing a million strings is far quicker than sorting them.
