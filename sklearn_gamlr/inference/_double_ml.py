@@ -47,7 +47,8 @@ class DoubleML(TableEstimator):
         absorbed too. Rows with a gap here, or alone in their level, are left out.
     effect_modifiers : column or list of columns, default=None
         Columns with which the effect varies. A number adds a slope. Text, a category, a date or
-        one of ``fixed_effects`` gives an effect for each level.
+        one of ``fixed_effects`` gives an effect for each level. If the fixed effects absorb the
+        treatment itself, as in an event study, the first level is a reference, with no effect.
     outcome_model : estimator or Pipeline, default=None
         Predicts y from the controls. By default :class:`GammaLassoRegressor`, after
         :class:`NARefImputer`.
@@ -75,7 +76,7 @@ class DoubleML(TableEstimator):
     covariance_ : ndarray of shape (n_terms, n_terms)
         The effects' covariance, for contrasts among them.
     treatment_names_ : list of str
-        The terms' names, such as "price" or "price:brand_a".
+        The terms' names, such as "price", "price:brand_a" or "treated:year_1 (reference)".
     fixed_effects_ : dict
         The number of levels of each factor that was absorbed, by its name.
     outcome_r2_, treatment_r2_ : ndarray of shape (n_terms,)
@@ -194,12 +195,15 @@ class DoubleML(TableEstimator):
         coef = to_terms @ np.concatenate(slopes)
         covariance = to_terms @ sandwich.covariance(np.hstack(influences), n_slopes) @ to_terms.T
 
-        is_absent = ~to_terms.any(axis=1)
+        is_reference = np.concatenate([p.is_reference for p in parts])
+        is_absent = ~to_terms.any(axis=1) & ~is_reference
         _warn_of(names, is_absent, "The treatment does not vary for {}, so the effect is NaN.")
-        is_lone = _lie_in_one_cluster(sandwich.study, columns, len(names)) & ~is_absent
+        is_lone = _lie_in_one_cluster(sandwich.study, columns, len(names)) & to_terms.any(axis=1)
         _warn_of(names, is_lone, "One of the groups holds all of {}, so the std error is NaN.")
         coef[is_absent] = np.nan
         covariance[is_absent | is_lone] = covariance[:, is_absent | is_lone] = np.nan
+        for j in np.flatnonzero(is_reference):
+            names[j] += " (reference)"
         self.coef_, self.covariance_, self.treatment_names_ = coef, covariance, names
         self.stderr_ = np.sqrt(np.abs(covariance.diagonal()))
         self._df = sandwich.degrees_of_freedom(n_slopes)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import block_diag
 from scipy.linalg.lapack import dpstrf
 from sklearn.base import is_classifier
@@ -43,12 +44,14 @@ class Terms(NamedTuple):
     within: Floats
     names: list[str]
     to_terms: Floats
+    is_reference: NDArray[np.bool_]
 
 
 class Residuals(NamedTuple):
     y: Floats
     terms: Floats  # each treatment's own, and then the parts of its terms that differ from that
     to_terms: Floats  # maps slopes on those to the terms' effects; zero for a term that has none
+    is_reference: NDArray[np.bool_]  # terms held at zero, because their treatment is absorbed
     mains: list[int]  # the treatments' own columns
     outcome_r2: float
     treatment_r2: Floats
@@ -91,8 +94,16 @@ class PartialOut:
             )
         to_terms, r2 = block_diag(*(each.to_terms for each in terms)), 1 - shares
         mains = np.cumsum([0, *(len(each.names) for each in terms[:-1])]).tolist()
+        is_reference = np.concatenate([each.is_reference for each in terms])
         return Residuals(
-            left[:, 0], left[:, 1:], to_terms, mains, r2[0], r2[1:][mains], is_replaced
+            left[:, 0],
+            left[:, 1:],
+            to_terms,
+            is_reference,
+            mains,
+            r2[0],
+            r2[1:][mains],
+            is_replaced,
         )
 
     def _terms(self, treatment: Treatment) -> Terms:
@@ -108,8 +119,10 @@ class PartialOut:
         if self.basis is not None:
             raw = (raw - np.average(values, weights=weight)) * self.basis
         terms = self._within(raw)
-        varying = np.flatnonzero(terms.any(axis=0))
-        if not len(varying) or varying[0] >= self.n_main:
+        is_varying = terms.any(axis=0)
+        is_reference = self._references(values, is_varying)
+        varying = np.flatnonzero(is_varying & ~is_reference)
+        if not len(varying) or (varying[0] >= self.n_main and not is_reference.any()):
             raise ValueError(
                 f"{treatment.name} is explained fully by the controls and the fixed effects of "
                 f"{effect_names(self.study.effects)}, so its effect cannot be told from theirs."
@@ -125,7 +138,18 @@ class PartialOut:
             sizes = weight @ terms[:, varying] ** 2
             raw, terms = raw @ to_terms, terms @ to_terms
             terms[:, weight @ terms**2 < VANISHED * sizes] = 0
-        return Terms(raw, terms, [treatment.name, *names], to_terms)
+        return Terms(raw, terms, [treatment.name, *names], to_terms, is_reference)
+
+    def _references(self, values: Floats, is_varying: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """If the fixed effects absorb a treatment, only differences in its effect can be told."""
+        is_reference = np.zeros(len(is_varying), bool)
+        if self.basis is None or self._within(values[:, np.newaxis]).any():
+            return is_reference
+        if is_varying[: self.n_main].any():
+            is_reference[is_varying.argmax()] = True
+        else:
+            is_reference[: self.n_main] = True
+        return is_reference
 
     def _require_independent(self, terms: Floats, names: list[str]) -> None:
         if terms.shape[1] == 1:
