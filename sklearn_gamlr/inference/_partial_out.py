@@ -15,6 +15,7 @@ from ..linear._splits import Split
 from ._absorb import VANISHED, Absorber
 from ._backfit import backfit
 from ._controls import Controls
+from ._extrapolation import temper_extrapolation
 from ._nuisance import Nuisance, cross_fit, is_linear
 from ._study import Study, effect_names
 
@@ -92,6 +93,8 @@ class PartialOut:
                 f"{names[1 + shares[1:].argmin()]} is explained fully by the controls: it is a "
                 "linear function of them, so its effect cannot be told from theirs."
             )
+        if all(model is None for model in self.models) and controls.active:
+            left = temper_extrapolation(targets.within, left, self.study)
         to_terms, r2 = block_diag(*(each.to_terms for each in terms)), 1 - shares
         mains = np.cumsum([0, *(len(each.names) for each in terms[:-1])]).tolist()
         is_reference = np.concatenate([each.is_reference for each in terms])
