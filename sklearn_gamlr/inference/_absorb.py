@@ -20,6 +20,8 @@ DEPENDENT = 1e-11
 TOLERANCE, MOST_STEPS = 1e-12, 100_000
 # A column that keeps less than this share of its sum of squares holds only rounding error.
 VANISHED = 1e-13
+# A column is centred within levels if that leaves it at most this many times as many entries.
+MOST_FILL = 10
 CHUNK = 2**15  # numbers at a time, so that they stay in the cache
 
 
@@ -57,42 +59,47 @@ def without_singletons(factors: list[Codes], counts: Floats | None) -> NDArray[n
 
 
 class Absorber:
-    """Weighted least squares on the levels of several factors.
+    """Weighted least squares on the levels of several factors, and on sparse `columns`.
 
     The largest factor's effects are its levels' means, given the others'. Eliminating them leaves
-    normal equations for the other levels alone, which read a table of counts and no rows.
+    normal equations for the other levels alone, which read a table of counts and no rows. Each
+    of the columns enters them as one more level.
     """
 
-    def __init__(self, factors: list[Codes], weight: Floats) -> None:
+    def __init__(
+        self, factors: list[Codes], weight: Floats, columns: sp.csc_array | None = None
+    ) -> None:
         self.factors: list[Codes] = []
         for codes in sorted(factors, key=n_levels, reverse=True):
             if not any(is_nested(finer, codes) for finer in self.factors):
                 self.factors.append(codes)
         self.weight, self.sizes = weight, list(map(n_levels, self.factors))
-        self.first = _indicators(self.factors[:1], weight)
+        self.first = indicators(self.factors[:1], weight)
         self.totals = np.bincount(self.factors[0], weight)[:, np.newaxis]
-        if len(self.factors) > 1:
-            self.rest = _indicators(self.factors[1:], weight)
-            plain = _indicators(self.factors[1:], np.ones(len(weight))).T
+        self.columns = None if columns is None else self._centre(columns)
+        self.n_columns = 0 if self.columns is None else self.columns.shape[1]
+        self.n_rest = sum(self.sizes[1:]) + self.n_columns
+        if self.n_rest:
+            self.rest, plain = self._rest(weight), self._rest(np.ones(len(weight))).T
             self.cross, self.gram = self.first.tocsr() @ plain, self.rest.tocsr() @ plain
             self.scale = 1 / np.sqrt(self.gram.diagonal())[:, np.newaxis]
 
     @property
     def rank(self) -> int:
-        """How many effects are free. With three large factors or more, an upper bound."""
-        if len(self.factors) == 1:
-            return self.sizes[0]
-        if sum(self.sizes[1:]) <= MOST_FACTORED:
+        """How many effects are free. With very many levels or columns, an upper bound."""
+        if 0 < self.n_rest <= MOST_FACTORED:
             return self.sizes[0] + len(self._cholesky[1])
+        if len(self.factors) == 1:
+            return self.sizes[0] + self.n_columns
         pairs = self.cross[:, : self.sizes[1]]
         n_parts = connected_components(sp.bmat([[None, pairs], [pairs.T, None]]))[0]
-        return sum(self.sizes) - n_parts - (len(self.sizes) - 2)
+        return sum(self.sizes) - n_parts - (len(self.sizes) - 2) + self.n_columns
 
     def absorb(self, columns: Floats) -> Floats:
         """The residuals, as a new array. A column that the effects explain is exactly zero."""
         # A large level would cost digits, and would hide how little is left.
         values = np.subtract(columns, columns[0], order="C")
-        effects = self._effects(values)
+        *effects, slopes = self._effects(values)
         before, after = np.zeros((2, values.shape[1]))
         step = CHUNK // values.shape[1] + 1
         for start in range(0, len(values), step):
@@ -101,6 +108,8 @@ class Absorber:
             before += weight @ block**2
             for codes, effect in zip(self.factors, effects, strict=True):
                 block -= effect.take(codes[rows], axis=0)
+            if self.columns is not None:
+                block -= self.columns[rows] @ slopes
             after += weight @ block**2
         values[:, after <= VANISHED * before] = 0
         return values
@@ -110,16 +119,36 @@ class Absorber:
         (rows,), values = is_observed.nonzero(), np.zeros(columns.shape)
         if len(rows):
             factors = [renumber(codes[rows]) for codes in self.factors]
-            values[rows] = Absorber(factors, self.weight[rows]).absorb(columns[rows])
+            own = None if self.columns is None else self.columns[rows]
+            values[rows] = Absorber(factors, self.weight[rows], own).absorb(columns[rows])
         return values
 
+    def _centre(self, columns: sp.csc_array) -> sp.csr_array | None:
+        """Less the first factor's means. A trend in years would be almost its unit's dummy."""
+        members = indicators(self.factors[:1], np.ones(len(self.weight)))
+        means = sp.diags(1 / self.totals.ravel()) @ (self.first @ columns)
+        n_entries = (means != 0).T @ np.bincount(self.factors[0])
+        stays_sparse = n_entries <= MOST_FILL * np.diff(columns.tocsc().indptr)
+        centred = sp.csc_array(columns - members.T @ (means @ sp.diags(1.0 * stays_sparse)))
+        before, after = (each.power(2).T @ self.weight for each in (columns, centred))
+        (kept,) = (after > VANISHED * before).nonzero()
+        return sp.csr_array(centred[:, kept]) if len(kept) else None
+
+    def _rest(self, weight: Floats) -> sp.csc_array:
+        """As `indicators`, for the other factors and then the columns."""
+        parts = [indicators(self.factors[1:], weight)] if len(self.factors) > 1 else []
+        if self.columns is None:
+            return parts[0]
+        return sp.csc_array(sp.vstack([*parts, self.columns.T @ sp.diags(weight)]))
+
     def _effects(self, values: Floats) -> list[Floats]:
+        """Each factor's, and last the columns' slopes."""
         means = self.first @ values / self.totals
-        if len(self.factors) == 1:
-            return [means]
+        if not self.n_rest:
+            return [means, means[:0]]
         sums = self.rest @ values * self.scale
         right = sums - self.cross.T @ means * self.scale
-        if sum(self.sizes[1:]) <= MOST_FACTORED:
+        if self.n_rest <= MOST_FACTORED:
             triangle, kept = self._cholesky
             others = np.zeros_like(right)
             if len(kept):
@@ -128,7 +157,7 @@ class Absorber:
             others = self._iterate(right, np.sqrt(self.weight @ values**2))
         others *= self.scale
         means -= self.cross @ others / self.totals
-        return [means, *np.split(others, np.cumsum(self.sizes[1:-1], dtype=np.intp))]
+        return [means, *np.split(others, np.cumsum(self.sizes[1:], dtype=np.intp))]
 
     @cached_property
     def _cholesky(self) -> tuple[Floats, NDArray[np.intp]]:
@@ -171,7 +200,7 @@ class Absorber:
         )
 
 
-def _indicators(factors: list[Codes], weight: Floats) -> sp.csc_array:
+def indicators(factors: list[Codes], weight: Floats) -> sp.csc_array:
     """Levels x rows, which sums weighted rows by level. It is the codes, with a weight each."""
     starts = np.cumsum([0, *map(n_levels, factors)])
     levels = (np.column_stack(factors) + starts[:-1]).ravel()

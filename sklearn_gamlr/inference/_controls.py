@@ -26,7 +26,7 @@ class Encoded(NamedTuple):
 
 
 class Controls:
-    """`positions` are X's columns, with those that turned out to be fixed effects."""
+    """`positions` are X's columns, with those that turned out to be absorbed."""
 
     def __init__(self, study: Study, positions: list[int], absorber: Absorber | None) -> None:
         self.table, self.positions, self.absorber = study.table, positions, absorber
@@ -104,14 +104,19 @@ class Controls:
         return nw.from_numpy(result, labels, backend=self.table.frame.implementation).to_native()
 
     def _dense(self, values: Matrix) -> Floats:
-        megabytes, limit = 8 * np.prod(values.shape) / 2**20, get_config()["working_memory"]
-        if sp.issparse(values) and megabytes > max(limit, 8 * 8 * values.nnz / 2**20):
+        if sp.issparse(values) and not can_be_dense(values.shape, values.nnz):
+            megabytes, limit = 8 * np.prod(values.shape) / 2**20, get_config()["working_memory"]
             raise ValueError(
                 f"Taking out the fixed effects makes the {values.shape[1]:,} sparse controls "
                 f"dense, at {megabytes:,.0f} MB, over scikit-learn's working_memory of "
                 f"{limit:,} MB. Raise that with sklearn.set_config, or keep fewer controls."
             )
         return densify(values)
+
+
+def can_be_dense(shape: tuple[int, int], n_entries: int) -> bool:
+    """Whether a sparse matrix would fit in working memory, or is fairly dense already."""
+    return shape[0] * shape[1] <= max(get_config()["working_memory"] * 2**20 / 8, 8 * n_entries)
 
 
 def _select(table: Table, positions: list[int]) -> Any:

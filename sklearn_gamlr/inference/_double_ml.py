@@ -19,6 +19,7 @@ from ._absorb import Absorber, n_levels
 from ._controls import Controls
 from ._factors import column_name
 from ._folds import make_folds
+from ._local import with_local_controls
 from ._modifiers import basis, learn_modifiers, n_main_terms, term_endings
 from ._nuisance import is_linear
 from ._partial_out import PartialOut, Residuals, Treatment
@@ -44,7 +45,8 @@ class DoubleML(TableEstimator):
     fixed_effects : column or list of columns, default=None
         Columns of any type, such as the unit and the period, whose every level has its own
         intercept. Units that are among the controls, as text or as dummies, are found and
-        absorbed too. Rows with a gap here, or alone in their level, are left out.
+        absorbed too, as are controls that vary in few clusters, such as a unit's own trend. Rows
+        with a gap here, or alone in their level, are left out.
     effect_modifiers : column or list of columns, default=None
         Columns with which the effect varies. A number adds a slope. Text, a category, a date or
         one of ``fixed_effects`` gives an effect for each level. If the fixed effects absorb the
@@ -156,9 +158,9 @@ class DoubleML(TableEstimator):
         study = read_study(
             table, roles, y, groups, sample_weight, self.weight_type, all(map(is_linear, models))
         )
+        study = with_local_controls(study, roles.controls)
         study, splits = make_folds(study, roles, self.cv, self.random_state, (X, y, groups))
-        factors = [effect.codes for effect in study.effects]
-        absorber = Absorber(factors, study.weight) if factors else None
+        absorber = _absorber(study)
 
         modifiers = learn_modifiers(study.table, roles)
         columns = basis(study.table, modifiers) if modifiers else None
@@ -318,6 +320,14 @@ class DoubleML(TableEstimator):
         return tags
 
 
+def _absorber(study: Study) -> Absorber | None:
+    factors = [effect.codes for effect in study.effects]
+    if not factors and study.local is None:
+        return None
+    intercept = np.zeros(len(study.y), np.intp)
+    return Absorber(factors or [intercept], study.weight, study.local)
+
+
 def _partial_out_all(
     partial_out: PartialOut, roles: Roles, treatments: list[Treatment]
 ) -> list[Residuals]:
@@ -358,6 +368,8 @@ def _facts(
         facts["weights"] = "counts" if study.are_counts else "relative"
     if study.effects:
         facts["fixed effects"] = ", ".join(f"{e.name} ({n_levels(e.codes)})" for e in study.effects)
+    if study.local is not None:
+        facts["absorbed controls"] = study.local.shape[1]
     facts |= {"controls": len(set(roles.controls) - study.absorbed), "folds": n_folds}
     if counts := list(map(n_levels, study.clusters)):
         facts["clusters"] = counts[0] if len(counts) == 1 else "{} and {}".format(*counts)

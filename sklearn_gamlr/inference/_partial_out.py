@@ -126,9 +126,12 @@ class PartialOut:
         is_reference = self._references(values, is_varying)
         varying = np.flatnonzero(is_varying & ~is_reference)
         if not len(varying) or (varying[0] >= self.n_main and not is_reference.any()):
+            cause = "the controls"
+            if self.study.effects:
+                cause += f" and the fixed effects of {effect_names(self.study.effects)}"
             raise ValueError(
-                f"{treatment.name} is explained fully by the controls and the fixed effects of "
-                f"{effect_names(self.study.effects)}, so its effect cannot be told from theirs."
+                f"{treatment.name} is explained fully by {cause}, so its effect cannot be told "
+                "from theirs."
             )
         to_terms = np.eye(terms.shape[1])[:, varying]
         to_terms[varying[varying < self.n_main], 0] = 1

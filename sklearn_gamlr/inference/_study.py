@@ -1,6 +1,6 @@
 """The rows that inform an effect: their outcome, weights, clusters and fixed effects."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -52,6 +52,8 @@ class Study:
     clusters: list[Codes]  # none, one or two ways, that with the most clusters first
     effects: list[FixedEffect]
     implied_cluster: str | None = None  # the fixed effect that gave `clusters`, if groups did not
+    local: sp.csc_array | None = None  # controls that vary in few clusters, and are absorbed too
+    local_sources: list[int] = field(default_factory=list)  # the columns of X that they replace
 
     @property
     def size(self) -> float:
@@ -59,7 +61,7 @@ class Study:
 
     @property
     def absorbed(self) -> set[int]:
-        return {j for effect in self.effects for j in effect.columns}
+        return {j for effect in self.effects for j in effect.columns}.union(self.local_sources)
 
     def take(self, rows: Codes) -> Self:
         return replace(
@@ -71,6 +73,7 @@ class Study:
             weight=self.weight[rows],
             clusters=[renumber(codes[rows]) for codes in self.clusters],
             effects=[effect.take(rows) for effect in self.effects],
+            local=None if self.local is None else self.local[rows],
         )
 
     def keep(self, rows: Codes, why: str) -> Self:
