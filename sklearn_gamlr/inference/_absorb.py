@@ -10,6 +10,7 @@ from scipy.linalg.lapack import dpstrf
 from scipy.sparse.csgraph import connected_components
 
 from .._inputs import Floats
+from ..preprocessing._factor import rank
 
 Codes = NDArray[np.intp]  # each row's level, from 0, with none unused
 
@@ -40,6 +41,11 @@ def is_nested(fine: Codes, coarse: Codes) -> bool:
     parent = np.empty(n_levels(fine), np.intp)
     parent[fine] = coarse
     return np.array_equal(parent[fine], coarse)
+
+
+def cross_codes(first: Codes, second: Codes) -> Codes:
+    """A level for each pair of levels that occurs."""
+    return rank(first.astype(np.int64) * n_levels(second) + second)[0].astype(np.intp, copy=False)
 
 
 def without_singletons(factors: list[Codes], counts: Floats | None) -> NDArray[np.intp]:

@@ -4,7 +4,6 @@ import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -192,16 +191,20 @@ class DoubleML(TableEstimator):
     def _estimate(
         self, parts: list[Residuals], sandwich: Sandwich, names: list[str], columns: Floats | None
     ) -> None:
-        slopes, influences = zip(*(sandwich.regress(p.y, p.terms) for p in parts), strict=True)
-        to_terms, n_slopes = block_diag(*(p.to_terms for p in parts)), max(map(len, slopes))
-        coef = to_terms @ np.concatenate(slopes)
-        covariance = to_terms @ sandwich.covariance(np.hstack(influences), n_slopes) @ to_terms.T
-
+        fits = [sandwich.regress(p.y, p.terms, p.to_terms[p.to_terms.any(axis=1)]) for p in parts]
+        n_slopes = max(len(fit.effects) for fit in fits)
+        is_fitted = np.concatenate([p.to_terms.any(axis=1) for p in parts])
         is_reference = np.concatenate([p.is_reference for p in parts])
-        is_absent = ~to_terms.any(axis=1) & ~is_reference
+        coef, covariance = np.zeros(len(names)), np.zeros((len(names), len(names)))
+        coef[is_fitted] = np.concatenate([fit.effects for fit in fits])
+        covariance[np.ix_(is_fitted, is_fitted)], is_unknown = sandwich.covariance(fits, n_slopes)
+
+        is_absent = ~is_fitted & ~is_reference
         _warn_of(names, is_absent, "The treatment does not vary for {}, so the effect is NaN.")
-        is_lone = _lie_in_one_cluster(sandwich.study, columns, len(names)) & to_terms.any(axis=1)
-        _warn_of(names, is_lone, "One of the groups holds all of {}, so the std error is NaN.")
+        is_lone = _lie_in_one_cluster(sandwich.study, columns, len(names)) & is_fitted
+        is_lone[is_fitted] |= is_unknown
+        message = "One of the groups holds all of {}, or nearly all, so the std error is NaN."
+        _warn_of(names, is_lone, message)
         coef[is_absent] = np.nan
         covariance[is_absent | is_lone] = covariance[:, is_absent | is_lone] = np.nan
         for j in np.flatnonzero(is_reference):

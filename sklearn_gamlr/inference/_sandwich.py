@@ -1,17 +1,26 @@
 """Regress residuals on residuals, with robust and clustered standard errors."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import eigh
+from numpy.typing import NDArray
+from scipy.linalg import block_diag, eigh
 
 from .._inputs import Floats
 from ..linear._splits import Split
-from ..preprocessing._factor import rank
-from ._absorb import Absorber, Codes, is_nested, n_levels
+from ._absorb import Absorber, Codes, cross_codes, is_nested, n_levels
+from ._placebo import missed_variance
 from ._study import Study
 
 # Clusters that nobody asked for serve at most this many terms each.
 MOST_TERMS = 0.5
+
+
+class Regression(NamedTuple):
+    effects: Floats
+    loadings: Floats  # effects x rows, which gives the effects from y
+    errors: Floats
 
 
 class Sandwich:
@@ -27,26 +36,37 @@ class Sandwich:
         if study.clusters and not self.is_corrected:
             self.balance = _balance(study.clusters[0], splits)
 
-    def regress(self, y: Floats, terms: Floats) -> tuple[Floats, Floats]:
-        """The slopes through the origin, and each row's influence on them."""
+    def regress(self, y: Floats, terms: Floats, to_effects: Floats) -> Regression:
+        """Slopes through the origin, which `to_effects` maps to the effects."""
         weight = self.study.weight * self.balance
         weighted = terms.T * weight
         scale = np.sqrt(np.einsum("ji,ij->j", weighted, terms))
         scales = np.outer(scale, scale)
         bread = np.linalg.inv(weighted @ terms / scales) / scales
         slopes = bread @ (weighted @ y)
-        return slopes, (bread @ weighted * ((y - terms @ slopes) / np.sqrt(self.balance))).T
+        errors = (y - terms @ slopes) / np.sqrt(self.balance)
+        return Regression(to_effects @ slopes, to_effects @ bread @ weighted, errors)
 
-    def covariance(self, influence: Floats, n_slopes: int) -> Floats:
-        study = self.study
+    def covariance(self, fits: list[Regression], n_slopes: int) -> tuple[Floats, NDArray[np.bool_]]:
+        """The effects' covariance, and which have none because one cluster decides them."""
+        study, influence = self.study, np.vstack([fit.loadings * fit.errors for fit in fits]).T
+        is_unknown = np.zeros(influence.shape[1], bool)
         if not study.clusters:
-            return self._robust(influence, n_slopes)
-        clustered = self._clustered(influence, n_slopes)
+            return self._robust(influence, n_slopes), is_unknown
+        clustered = self._clustered(influence)
+        for way in study.clusters:
+            missed = [missed_variance(fit.loadings, fit.errors, way, study) for fit in fits]
+            clustered += block_diag(*(each.covariance for each in missed))
+            is_unknown |= np.concatenate([each.is_unknown for each in missed])
+        clustered *= self._correction(n_slopes)
         if study.implied_cluster is None:
-            return clustered
-        # Nobody asked for these clusters. Their errors are too small if few of them are treated.
+            return clustered, is_unknown
+        return self._at_least_robust(clustered, influence, n_slopes), np.zeros_like(is_unknown)
+
+    def _at_least_robust(self, clustered: Floats, influence: Floats, n_slopes: int) -> Floats:
+        """For clusters that nobody asked for, whose errors are too small if few are treated."""
         robust = self._robust(influence, n_slopes)
-        crowding = (len(robust) - 1) / n_levels(study.clusters[0])
+        crowding = (len(robust) - 1) / n_levels(self.study.clusters[0])
         if crowding > MOST_TERMS:
             return robust
         # Among many terms, chance alone takes the ratio down to Marchenko and Pastur's edge.
@@ -67,18 +87,21 @@ class Sandwich:
             return meat
         return meat * study.size / self._spare(n_slopes + self._n_effects([]))
 
-    def _clustered(self, influence: Floats, n_slopes: int) -> Floats:
+    def _clustered(self, influence: Floats) -> Floats:
         ways = self.study.clusters
         meat = sum((_meat(influence, codes) for codes in ways[1:]), _meat(influence, ways[0]))
         if len(ways) == 2:
             # Cameron, Gelbach and Miller's difference. Where it is no covariance, the sum is safe.
-            cells = rank(ways[0].astype(np.int64) * n_levels(ways[1]) + ways[1])[0]
-            difference = meat - _meat(influence, cells.astype(np.intp, copy=False))
+            difference = meat - _meat(influence, cross_codes(*ways))
             meat = _blend(difference, meat, least_ratio=0)
+        return meat
+
+    def _correction(self, n_slopes: int) -> float:
         if not self.is_corrected:
-            return meat
+            return 1.0
+        ways = self.study.clusters
         count, spare = n_levels(ways[-1]), self._spare(n_slopes + self._n_effects(ways))
-        return meat * count / (count - 1) * (self.study.size - 1) / spare
+        return count / (count - 1) * (self.study.size - 1) / spare
 
     def _n_effects(self, clusters: list[Codes]) -> int:
         """Effects that lie within a cluster take nothing from its sum, and do not count."""
