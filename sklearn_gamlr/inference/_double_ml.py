@@ -18,7 +18,7 @@ from ._absorb import Absorber, n_levels
 from ._controls import Controls
 from ._factors import column_name
 from ._folds import make_folds
-from ._local import with_local_controls
+from ._local import has_local, with_local_controls
 from ._modifiers import basis, learn_modifiers, n_main_terms, term_endings
 from ._nuisance import is_linear
 from ._partial_out import PartialOut, Residuals, Treatment
@@ -334,9 +334,12 @@ def _absorber(study: Study) -> Absorber | None:
 def _partial_out_all(
     partial_out: PartialOut, roles: Roles, treatments: list[Treatment]
 ) -> list[Residuals]:
-    """Each treatment in turn, unless modifiers give the others terms that are not columns of X."""
+    """Each treatment in turn, with the others among its controls, if a learner can fit them so.
+
+    It cannot fit their terms with modifiers, which are not columns of X, or a local treatment.
+    """
     study, absorber = partial_out.study, partial_out.absorber
-    if roles.modifiers:
+    if roles.modifiers or (len(treatments) > 1 and has_local(study, roles.treatments)):
         return [partial_out.residuals(treatments, Controls(study, roles.controls, absorber))]
     parts = []
     for position, treatment in zip(roles.treatments, treatments, strict=True):

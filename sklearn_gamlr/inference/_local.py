@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from .._inputs import densify
 from .._types import NUMERIC
@@ -31,41 +32,60 @@ class Candidates(NamedTuple):
 def with_local_controls(study: Study, controls: list[int]) -> Study:
     """The study, with the local ones among `controls` set to be absorbed."""
     controls = sorted(set(controls) - study.absorbed)
-    if not controls or not study.clusters or n_levels(study.clusters[0]) == len(study.y):
+    local = _find(study, controls)
+    if local is None:
         return study
+    is_chosen = _choose(_spans(local.values, study.clusters[0]), study, controls)
+    if not is_chosen.any():
+        return study
+    sources = local.sources[is_chosen & (local.sources >= 0)]
+    return replace(study, local=local.values[:, is_chosen], local_sources=sources.tolist())
+
+
+def has_local(study: Study, positions: list[int]) -> bool:
+    return _find(study, positions) is not None
+
+
+def _find(study: Study, positions: list[int]) -> Candidates | None:
+    if not positions or not study.clusters:
+        return None
     table, clusters = study.table, study.clusters[0]
-    most = int(np.clip(n_levels(clusters) // CLUSTERS_A_LEVEL, 1, CLUSTERS_A_LEVEL))
-    found = [*_numbers(table, controls, clusters, most), *_levels(table, controls)]
+    n_clusters = n_levels(clusters)
+    if n_clusters == len(clusters):  # Such groups turn clustering off.
+        return None
+    most = int(np.clip(n_clusters // CLUSTERS_A_LEVEL, 1, CLUSTERS_A_LEVEL))
+    found = [*_numbers(table, positions, clusters, most), *_levels(table, positions)]
     if not found:
-        return study
+        return None
     values = sp.csc_array(sp.hstack([each.values for each in found], format="csc"))
-    spans = (indicators([clusters], np.ones(len(clusters))) @ abs(values) != 0).sum(axis=0)
-    chosen = _choose(spans, most, study, controls)
-    if not len(chosen):
-        return study
-    sources = np.concatenate([each.sources for each in found])[chosen]
-    return replace(study, local=values[:, chosen], local_sources=sources[sources >= 0].tolist())
+    sources, spans = np.concatenate([each.sources for each in found]), _spans(values, clusters)
+    is_local = (spans > 0) & (spans <= most)
+    return Candidates(values[:, is_local], sources[is_local]) if is_local.any() else None
 
 
-def _choose(spans: Codes, most: int, study: Study, controls: list[int]) -> Codes:
-    """Those that there is room for, given the number of clusters in which each varies."""
-    single, several = np.flatnonzero(spans == 1), np.flatnonzero((spans > 1) & (spans <= most))
+def _spans(values: sp.csc_array, clusters: Codes) -> Codes:
+    """The number of clusters in which each column is not zero."""
+    return (indicators([clusters], np.ones(len(clusters))) @ abs(values) != 0).sum(axis=0)
+
+
+def _choose(spans: Codes, study: Study, controls: list[int]) -> NDArray[np.bool_]:
+    """Those that there is room for."""
     room = study.size - sum(n_levels(effect.codes) for effect in study.effects)
-    if len(several) > SEVERAL_SHARE * (room - len(single)):
-        several = several[:0]
+    n_single = np.count_nonzero(spans == 1)
+    is_chosen = (spans == 1) | (len(spans) - n_single <= SEVERAL_SHARE * (room - n_single))
     # Absorbing makes the other controls dense, which without fixed effects they need not be.
     has_memory, X = True, study.table.X
     if sp.issparse(X) and not study.effects:
-        has_memory = can_be_dense((len(study.y), len(controls) - len(single) - len(several)), X.nnz)
-    if has_memory and len(single) <= UNITS_SHARE * room:
-        return np.union1d(single, several)
-    if len(single):
+        has_memory = can_be_dense((len(study.y), len(controls) - is_chosen.sum()), X.nnz)
+    if has_memory and n_single <= UNITS_SHARE * room:
+        return is_chosen
+    if n_single:
         warnings.warn(
-            f"{len(single):,} controls vary within one cluster only, and there is too little "
+            f"{n_single:,} controls vary within one cluster only, and there is too little "
             f"{'data' if has_memory else 'working_memory'} to absorb them. They adjust nothing.",
             stacklevel=4,
         )
-    return single[:0]
+    return np.zeros_like(is_chosen)
 
 
 def _numbers(table: Table, controls: list[int], clusters: Codes, most: int) -> list[Candidates]:

@@ -122,7 +122,7 @@ class PartialOut:
         if self.basis is not None:
             raw = (raw - np.average(values, weights=weight)) * self.basis
         terms = self._within(raw)
-        is_varying = terms.any(axis=0)
+        is_varying = np.asarray(terms.any(axis=0))
         is_reference = self._references(values, is_varying)
         varying = np.flatnonzero(is_varying & ~is_reference)
         if not len(varying) or (varying[0] >= self.n_main and not is_reference.any()):

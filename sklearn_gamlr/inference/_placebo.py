@@ -32,7 +32,7 @@ def missed_variance(loadings: Floats, errors: Floats, clusters: Codes, study: St
     """Each effect's error is its row of `loadings` times the noise, which `errors` estimate."""
     n_terms, weight = len(loadings), study.weight
     missed = Missed(np.zeros((n_terms, n_terms)), np.zeros(n_terms, bool))
-    sizes = np.array([np.bincount(clusters, row * row / weight) for row in loadings])
+    sizes = np.array([np.bincount(clusters, row**2 / weight) for row in loadings])
     shares = sizes / sizes.sum(axis=1, keepdims=True)
     is_heavy = shares > max(HEAVY, UNEVEN / n_levels(clusters))
     if not is_heavy.any():
