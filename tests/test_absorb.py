@@ -42,6 +42,21 @@ def test_residuals_and_rank(monkeypatch, factors, most):
     assert absorber.rank == np.linalg.matrix_rank(D)
 
 
+@pytest.mark.parametrize("most", [0, 3000], ids=["iterated", "factored"])
+@pytest.mark.parametrize("factors", FACTORS.values(), ids=FACTORS)
+def test_sparse_columns_beside_the_factors(monkeypatch, factors, most):
+    monkeypatch.setattr(_absorb, "MOST_FACTORED", most)
+    rng, trends = np.random.default_rng(1), dummies(UNIT) * (np.arange(N) % 4)[:, np.newaxis]
+    columns = np.hstack([trends, dummies(UNIT)[:, :3]])
+    D, weight = np.hstack([dummies(*factors), columns]), rng.lognormal(size=N)
+    X, root = rng.standard_normal((N, 2)), np.sqrt(weight)[:, np.newaxis]
+    absorber = Absorber(list(map(renumber, factors)), weight, sp.csc_array(columns))
+    expected = X - D @ np.linalg.lstsq(D * root, X * root, rcond=1e-10)[0]
+    assert_allclose(absorber.absorb(X), expected, atol=1e-8)
+    excess = absorber.rank - np.linalg.matrix_rank(D)
+    assert excess == 0 if most else excess >= 0
+
+
 def test_dropping_a_singleton_can_leave_another():
     factors = [np.array([0, 1, 1, 2, 2, 3, 3]), np.array([0, 0, 1, 1, 2, 1, 2])]
     assert without_singletons(factors, None).tolist() == [3, 4, 5, 6]

@@ -41,7 +41,7 @@ def least_squares(terms, others, y, weight=1.0):
     """The terms' coefficients, each row's influence on them, and the whole design's rank."""
     terms = np.asarray(terms, float).reshape(len(y), -1)
     others = pd.get_dummies(others, columns=others.columns.intersection(BOTH)).to_numpy(float)
-    root = np.sqrt(weight * np.ones(len(y)))
+    y, root = np.asarray(y), np.sqrt(weight * np.ones(len(y)))
     design = np.column_stack([terms, others, np.ones(len(y))]) * root[:, None]
     inverse = np.linalg.pinv(design, 1e-10)
     residuals = root * y - design @ (inverse @ (root * y))
@@ -88,13 +88,6 @@ def test_errors_without_groups(n_units):
     if n_units > 10:
         expected = max(expected, model.fit(X, y, X["unit"]).stderr_[0])
     assert model.fit(X, y).stderr_ == approx(expected)
-
-
-def test_one_treated_unit_gets_no_tiny_error():
-    X, y = panel()
-    X = X[BOTH].assign(d=(X["unit"] == 0) & (X["period"] > 3))
-    model = DoubleML(treatment="d", fixed_effects=BOTH)
-    assert model.fit(X, y).stderr_ > 2 * model.fit(X, y, X["unit"]).stderr_
 
 
 @pytest.mark.parametrize("learner", [None, LinearRegression()])
@@ -367,6 +360,8 @@ def test_a_large_panel_builds_no_dummies():
         ({"effect_modifiers": "b"}, {"b": np.nan}, {}, "modifier, X's column 'b', contains NaN"),
         ({"weight_type": "survey"}, {}, {}, "'weight_type' parameter"),
         ({}, {}, {"groups": np.zeros((480, 3))}, "one column or two"),
+        ({}, {}, {"groups": "unit"}, r"pass X\['unit'\]"),
+        ({}, {}, {"groups": BOTH}, r"pass X\[\['unit', 'period'\]\]"),
         ({}, {}, {"groups": np.zeros(480)}, "only one cluster"),
         ({}, {}, {"groups": ["a", None] * 240}, "missing label .* row 1"),
         ({}, {}, {"sample_weight": -np.ones(480)}, "cannot be negative"),
@@ -377,3 +372,171 @@ def test_refusals(params, change, given, message):
     X, y = panel()
     with pytest.raises(ValueError, match=message):
         DoubleML(**{"fixed_effects": BOTH} | params).fit(X.assign(**change), y, **given)
+
+
+def trending(n_periods=10):
+    """Units that trend up adopt a treatment that does nothing. The last value is their trends."""
+    rng, (unit, period) = np.random.default_rng(0), np.divmod(np.arange(50 * n_periods), n_periods)
+    slope = rng.standard_normal(50)[unit]
+    d = (slope > 0) & (period >= rng.integers(3, 8, 50)[unit])
+    X = pd.DataFrame({"d": 1.0 * d, "unit": unit, "period": period})
+    y = 0.3 * slope * period + rng.standard_normal(len(unit))
+    return X, y, pd.get_dummies(unit, prefix="trend").mul(period, axis=0)
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+@pytest.mark.parametrize("is_grouped", [False, True])
+def test_unit_trends_are_absorbed(form, is_grouped):
+    X, y, trends = trending()
+    X = X.join(trends)
+    model = DoubleML().fit(form(X), y, X["unit"] if is_grouped else None)
+    coef, influence, rank = least_squares(X["d"], X.drop(columns="d"), y)
+    variance = meat(influence, X["unit"]) * 50 / 49 * 499 / (500 - rank + 49)
+    if not is_grouped:
+        variance = np.maximum(variance, np.sum(influence**2) * 500 / (500 - rank))
+    assert_allclose([model.coef_, model.stderr_], [coef, np.sqrt(variance)], rtol=1e-8)
+    assert model.summary().facts["absorbed controls"] == 50
+
+
+@pytest.mark.parametrize("case", ["scaled", "squared years", "pairs", "gaps", "weights"])
+def test_other_local_controls(case):
+    X, y, trends = trending()
+    weight = np.arange(500) % 7 + 0.5 if case == "weights" else np.ones(500)
+    given = trends
+    if case == "scaled":
+        given = (trends - trends.mean()) / trends.std()
+    elif case == "squared years":
+        years = pd.get_dummies(X["unit"], prefix="year").mul(X["period"] + 2000, axis=0)
+        given = years.join((years**2).add_suffix("^2"))
+        trends = trends.join((trends**2).add_suffix("^2"))
+    elif case == "pairs":
+        given = trends = pd.get_dummies(X["unit"] // 2, prefix="pair").mul(X["period"], axis=0)
+    elif case == "gaps":
+        given = trends.mask(X["unit"].eq(3) & X["period"].eq(4), axis=0)
+        trends = given.fillna(0).assign(gap=given["trend_0"].isna())
+    model = DoubleML(fixed_effects=BOTH).fit(X.join(given), y, X["unit"], weight)
+    expected = least_squares(X["d"], X[BOTH].join(trends), y, weight)[0]
+    assert model.coef_ == approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("layout", [pd.DataFrame, lambda X: sp.csr_array(X.to_numpy(float))])
+@pytest.mark.parametrize("learner", [None, LinearRegression()])
+def test_local_controls_without_fixed_effects(layout, learner):
+    X, y, trends = trending()
+    groups, a = X.pop("unit"), np.random.default_rng(1).standard_normal(500)
+    X, y = X.assign(d=X["d"] + a / 4, a=a).join(trends), y + a
+    model = DoubleML(**both_models(learner)).fit(layout(X), y, groups)
+    expected = least_squares(X["d"], X.drop(columns=["d", "period"]), y)[0]
+    assert model.coef_ == approx(expected, abs=0.3 * model.stderr_[0])
+
+
+def test_a_level_of_text_that_lies_in_one_cluster():
+    X, y = panel()
+    is_odd = (X["unit"] == 0) & (X["period"] > 3)
+    X, y = X.assign(d=X["d"] + 20 * is_odd, odd=is_odd), y + 50 * is_odd
+    groups, X = X["unit"], X.drop(columns=BOTH)
+    model = DoubleML().fit(X.assign(odd=np.where(is_odd, "yes", "no")), y, groups)
+    assert model.coef_ == approx(within(X, y), abs=0.3 * model.stderr_[0])
+
+
+def test_a_local_treatment_is_still_a_control_for_another():
+    X, y = panel()
+    is_odd = (X["unit"] == 0) & (X["period"] > 3)
+    X, y = X.assign(d=X["d"] + 20 * is_odd, odd=is_odd), y + 50 * is_odd
+    model = DoubleML(treatment=["d", "odd"], fixed_effects=BOTH).fit(X, y, X["unit"])
+    assert model.coef_[0] == approx(within(X, y)[0], abs=0.5 * model.stderr_[0])
+
+
+def test_too_many_local_controls():
+    X, y, trends = trending(2)
+    X = X.assign(d=np.sin(X.index)).join(trends).join(2 * trends.add_suffix("b"))
+    with pytest.warns(UserWarning, match="too little data to absorb them"):
+        DoubleML(fixed_effects=BOTH).fit(X, y)
+
+
+@pytest.mark.parametrize("n_treated", [1, 2])
+@pytest.mark.parametrize("is_grouped", [False, True])
+def test_intervals_cover_with_few_treated_units(n_treated, is_grouped):
+    rng, (unit, period) = np.random.default_rng(0), np.divmod(np.arange(500), 10)
+    X, covers = np.c_[(unit < n_treated) & (period > 4), unit, period], []
+    for _ in range(300):
+        walks = rng.standard_normal((50, 10)).cumsum(axis=1).ravel()
+        model = DoubleML(fixed_effects=[1, 2]).fit(X, walks, unit if is_grouped else None)
+        covers.append(model.conf_int().prod() < 0)
+    assert 0.9 < np.mean(covers) < 0.98
+
+
+def test_one_treated_unit_in_a_level_varies_as_the_untreated_do():
+    X, y = panel()
+    is_after, is_small = X["period"] > 3, X["unit"] < 10
+    X = X[BOTH].assign(d=is_after & ((X["unit"] == 0) | (X["unit"] > 40)), small=is_small.map(str))
+    model = DoubleML(treatment="d", fixed_effects=BOTH, effect_modifiers="small")
+    changes = pd.Series(y * np.where(is_after, 1, -1) / 4).groupby(X["unit"]).sum()
+    assert model.fit(X, y, X["unit"]).stderr_[1] == approx(changes[1:41].std(), rel=0.1)
+
+
+def test_one_treated_unit_with_no_periods_to_match():
+    X, y = panel()
+    X = X[["unit"]].assign(d=(X["unit"] == 0) & (X["period"] > 3))
+    with pytest.warns(UserWarning, match="holds all of 'd', or nearly all"):
+        model = DoubleML(treatment="d", fixed_effects="unit").fit(X, y, X["unit"])
+    assert np.isnan(model.stderr_).all()
+
+
+@pytest.mark.parametrize("has_controls", [False, True])
+def test_an_event_study(has_controls):
+    X, y = panel(200)
+    X = X.assign(d=X["unit"] % 3 == 0)[["d", *BOTH, *(["a", "b"] if has_controls else [])]]
+    y = y + X["d"] * (X["period"] > 3)
+    model = DoubleML(fixed_effects=BOTH, effect_modifiers="period").fit(X, y, X["unit"])
+    terms = np.eye(8)[X["period"], 1:] * X[["d"]].to_numpy()
+    coef, influence, _ = least_squares(terms, X.drop(columns="d"), y)
+    assert model.treatment_names_[:2] == ["d:period_0 (reference)", "d:period_1"]
+    assert model.conf_int()[0].tolist() == [0, 0]
+    assert model.coef_[1:] == approx(coef, abs=0.3 * model.stderr_[1] if has_controls else 1e-9)
+    assert model.stderr_[1:] == approx(np.sqrt(meat(influence, X["unit"])), rel=0.05)
+    assert_array_equal(model.effect(X[:8])[:, 0], model.coef_)
+
+
+def test_a_slope_in_an_absorbed_treatment():
+    X, y = panel(200)
+    X = X.assign(d=X["unit"] % 3)
+    model = DoubleML(fixed_effects=BOTH, effect_modifiers="b").fit(X, y, X["unit"])
+    expected = least_squares(X["d"] * X["b"], X.drop(columns="d"), y)[0]
+    assert model.treatment_names_ == ["d (reference)", "d:b"]
+    assert model.coef_ == approx([0, *expected], abs=0.3 * model.stderr_[1])
+
+
+def test_one_extreme_control_does_not_decide_the_effect():
+    rng = np.random.default_rng(0)
+    size, noise, errors = rng.standard_normal((3, 90))
+    X = pd.DataFrame({"d": size + noise, "size": np.append(40, size[1:])})
+    y = 0.5 * X["d"] + 2 * size + errors
+    model = DoubleML().fit(X, y)
+    assert within(X[1:], y[1:]) < model.coef_ < within(X, y)  # least squares without it, and with
+    assert model.outcome_r2_ < 0
+
+
+@pytest.mark.parametrize("dates", [pd.date_range, pd.period_range])
+def test_dates_as_modifiers(dates):
+    X, y = panel()
+    model = DoubleML(fixed_effects="unit", effect_modifiers="period")
+    expected = model.fit(X.astype({"period": str}), y).conf_int()
+    X = X.assign(period=dates("2020-01-01", periods=8, freq="D")[X["period"]])
+    assert_allclose(model.fit(X, y).conf_int(), expected)
+    assert model.treatment_names_[0] == "d:period_2020-01-01"
+    assert_array_equal(model.effect(X[:8])[:, 0], model.coef_)
+    with pytest.raises(ValueError, match=r"holds dates or times\. Name it in fixed_effects"):
+        DoubleML().fit(X, y)
+
+
+@pytest.mark.parametrize("dtype", [float, "Int64", "string", "category"])
+@pytest.mark.parametrize("ways", ["unit", BOTH])
+@pytest.mark.parametrize("cv", [5, GroupKFold(4)])
+def test_a_gap_in_a_unit_that_is_also_the_group(dtype, ways, cv):
+    X, y = panel()
+    X = X.assign(unit=X["unit"].astype(dtype).mask(X.index == 0))
+    model = DoubleML(fixed_effects=BOTH, cv=cv)
+    expected = model.fit(X[1:], y[1:], X[ways][1:]).coef_
+    assert model.fit(X, y, X[ways]).coef_ == approx(expected, abs=1e-9 if cv == 5 else 0.02)
+    assert model.summary().facts["rows left out"] == 1
