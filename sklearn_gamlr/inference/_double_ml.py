@@ -4,7 +4,6 @@ import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -19,6 +18,7 @@ from ._absorb import Absorber, n_levels
 from ._controls import Controls
 from ._factors import column_name
 from ._folds import make_folds
+from ._local import has_local, with_local_controls
 from ._modifiers import basis, learn_modifiers, n_main_terms, term_endings
 from ._nuisance import is_linear
 from ._partial_out import PartialOut, Residuals, Treatment
@@ -44,10 +44,12 @@ class DoubleML(TableEstimator):
     fixed_effects : column or list of columns, default=None
         Columns of any type, such as the unit and the period, whose every level has its own
         intercept. Units that are among the controls, as text or as dummies, are found and
-        absorbed too. Rows with a gap here, or alone in their level, are left out.
+        absorbed too, as are controls that vary in few clusters, such as a unit's own trend. Rows
+        with a gap here, or alone in their level, are left out.
     effect_modifiers : column or list of columns, default=None
-        Columns with which the effect varies. A number adds a slope. Text, a category or one of
-        ``fixed_effects`` gives an effect for each level.
+        Columns with which the effect varies. A number adds a slope. Text, a category, a date or
+        one of ``fixed_effects`` gives an effect for each level. If the fixed effects absorb the
+        treatment itself, as in an event study, the first level is a reference, with no effect.
     outcome_model : estimator or Pipeline, default=None
         Predicts y from the controls. By default :class:`GammaLassoRegressor`, after
         :class:`NARefImputer`.
@@ -75,7 +77,7 @@ class DoubleML(TableEstimator):
     covariance_ : ndarray of shape (n_terms, n_terms)
         The effects' covariance, for contrasts among them.
     treatment_names_ : list of str
-        The terms' names, such as "price" or "price:brand_a".
+        The terms' names, such as "price", "price:brand_a" or "treated:year_1 (reference)".
     fixed_effects_ : dict
         The number of levels of each factor that was absorbed, by its name.
     outcome_r2_, treatment_r2_ : ndarray of shape (n_terms,)
@@ -155,9 +157,9 @@ class DoubleML(TableEstimator):
         study = read_study(
             table, roles, y, groups, sample_weight, self.weight_type, all(map(is_linear, models))
         )
+        study = with_local_controls(study, roles.controls)
         study, splits = make_folds(study, roles, self.cv, self.random_state, (X, y, groups))
-        factors = [effect.codes for effect in study.effects]
-        absorber = Absorber(factors, study.weight) if factors else None
+        absorber = _absorber(study)
 
         modifiers = learn_modifiers(study.table, roles)
         columns = basis(study.table, modifiers) if modifiers else None
@@ -189,17 +191,24 @@ class DoubleML(TableEstimator):
     def _estimate(
         self, parts: list[Residuals], sandwich: Sandwich, names: list[str], columns: Floats | None
     ) -> None:
-        slopes, influences = zip(*(sandwich.regress(p.y, p.terms) for p in parts), strict=True)
-        to_terms, n_slopes = block_diag(*(p.to_terms for p in parts)), max(map(len, slopes))
-        coef = to_terms @ np.concatenate(slopes)
-        covariance = to_terms @ sandwich.covariance(np.hstack(influences), n_slopes) @ to_terms.T
+        fits = [sandwich.regress(p.y, p.terms, p.to_terms[p.to_terms.any(axis=1)]) for p in parts]
+        n_slopes = max(len(fit.effects) for fit in fits)
+        is_fitted = np.concatenate([p.to_terms.any(axis=1) for p in parts])
+        is_reference = np.concatenate([p.is_reference for p in parts])
+        coef, covariance = np.zeros(len(names)), np.zeros((len(names), len(names)))
+        coef[is_fitted] = np.concatenate([fit.effects for fit in fits])
+        covariance[np.ix_(is_fitted, is_fitted)], is_unknown = sandwich.covariance(fits, n_slopes)
 
-        is_absent = ~to_terms.any(axis=1)
+        is_absent = ~is_fitted & ~is_reference
         _warn_of(names, is_absent, "The treatment does not vary for {}, so the effect is NaN.")
-        is_lone = _lie_in_one_cluster(sandwich.study, columns, len(names)) & ~is_absent
-        _warn_of(names, is_lone, "One of the groups holds all of {}, so the std error is NaN.")
+        is_lone = _lie_in_one_cluster(sandwich.study, columns, len(names)) & is_fitted
+        is_lone[is_fitted] |= is_unknown
+        message = "One of the groups holds all of {}, or nearly all, so the std error is NaN."
+        _warn_of(names, is_lone, message)
         coef[is_absent] = np.nan
         covariance[is_absent | is_lone] = covariance[:, is_absent | is_lone] = np.nan
+        for j in np.flatnonzero(is_reference):
+            names[j] += " (reference)"
         self.coef_, self.covariance_, self.treatment_names_ = coef, covariance, names
         self.stderr_ = np.sqrt(np.abs(covariance.diagonal()))
         self._df = sandwich.degrees_of_freedom(n_slopes)
@@ -314,12 +323,23 @@ class DoubleML(TableEstimator):
         return tags
 
 
+def _absorber(study: Study) -> Absorber | None:
+    factors = [effect.codes for effect in study.effects]
+    if not factors and study.local is None:
+        return None
+    intercept = np.zeros(len(study.y), np.intp)
+    return Absorber(factors or [intercept], study.weight, study.local)
+
+
 def _partial_out_all(
     partial_out: PartialOut, roles: Roles, treatments: list[Treatment]
 ) -> list[Residuals]:
-    """Each treatment in turn, unless modifiers give the others terms that are not columns of X."""
+    """Each treatment in turn, with the others among its controls, if a learner can fit them so.
+
+    It cannot fit their terms with modifiers, which are not columns of X, or a local treatment.
+    """
     study, absorber = partial_out.study, partial_out.absorber
-    if roles.modifiers:
+    if roles.modifiers or (len(treatments) > 1 and has_local(study, roles.treatments)):
         return [partial_out.residuals(treatments, Controls(study, roles.controls, absorber))]
     parts = []
     for position, treatment in zip(roles.treatments, treatments, strict=True):
@@ -354,6 +374,8 @@ def _facts(
         facts["weights"] = "counts" if study.are_counts else "relative"
     if study.effects:
         facts["fixed effects"] = ", ".join(f"{e.name} ({n_levels(e.codes)})" for e in study.effects)
+    if study.local is not None:
+        facts["absorbed controls"] = study.local.shape[1]
     facts |= {"controls": len(set(roles.controls) - study.absorbed), "folds": n_folds}
     if counts := list(map(n_levels, study.clusters)):
         facts["clusters"] = counts[0] if len(counts) == 1 else "{} and {}".format(*counts)

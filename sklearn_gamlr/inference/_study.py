@@ -1,6 +1,6 @@
 """The rows that inform an effect: their outcome, weights, clusters and fixed effects."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -52,6 +52,8 @@ class Study:
     clusters: list[Codes]  # none, one or two ways, that with the most clusters first
     effects: list[FixedEffect]
     implied_cluster: str | None = None  # the fixed effect that gave `clusters`, if groups did not
+    local: sp.csc_array | None = None  # controls that vary in few clusters, and are absorbed too
+    local_sources: list[int] = field(default_factory=list)  # the columns of X that they replace
 
     @property
     def size(self) -> float:
@@ -59,7 +61,7 @@ class Study:
 
     @property
     def absorbed(self) -> set[int]:
-        return {j for effect in self.effects for j in effect.columns}
+        return {j for effect in self.effects for j in effect.columns}.union(self.local_sources)
 
     def take(self, rows: Codes) -> Self:
         return replace(
@@ -71,6 +73,7 @@ class Study:
             weight=self.weight[rows],
             clusters=[renumber(codes[rows]) for codes in self.clusters],
             effects=[effect.take(rows) for effect in self.effects],
+            local=None if self.local is None else self.local[rows],
         )
 
     def keep(self, rows: Codes, why: str) -> Self:
@@ -103,11 +106,15 @@ def read_study(
             effects.append(FixedEffect(column_name(table, j), label_codes(table, j) + 1, [j]))
 
     is_weighted, clusters = sample_weight is not None, _read_groups(groups, n_rows)
+    for codes in clusters:
+        if (is_gap := is_used & (codes < 0)).any():
+            raise ValueError(f"groups contains a missing label (NaN) in row {is_gap.argmax()}.")
     study = Study(
         table, np.arange(n_rows), y, treatments, weight, is_weighted, are_counts, clusters, effects
     )
     study = study.keep(np.flatnonzero(is_used), "each has no weight, or a gap in fixed_effects")
     study.effects = [each._replace(codes=renumber(each.codes)) for each in study.effects]
+    study.clusters = list(map(renumber, study.clusters))
     controls = sorted(set(roles.controls) - study.absorbed)
     study.effects += implied_effects(
         study.table, controls, study.effects, study.clusters, study.size, is_linear
@@ -123,7 +130,7 @@ def read_study(
 
 
 def is_factor(table: Table, position: int) -> bool:
-    return table.kind(position) in ("text", "category")
+    return table.kind(position) in ("text", "category", "time")
 
 
 def effect_names(effects: list[FixedEffect]) -> str:
@@ -171,9 +178,13 @@ def _read_treatment(table: Table, position: int) -> Floats:
 
 
 def _read_groups(groups: Any, n_rows: int) -> list[Codes]:
-    """One column of labels, or two: in a table, or as a pair."""
+    """One column of labels, or two: in a table, or as a pair. A gap is -1."""
     if groups is None:
         return []
+    is_pair = isinstance(groups, list | tuple) and 0 < len(groups) <= 2 < n_rows
+    if isinstance(groups, str) or (is_pair and all(isinstance(each, str) for each in groups)):
+        names = list(groups) if is_pair else groups
+        raise ValueError(f"groups takes a label for each row, not a name: pass X[{names!r}].")
     if isinstance(groups, list | tuple) and len(groups) <= 2 and all(map(np.ndim, groups)):
         return [_group_codes(each, n_rows) for each in groups]
     if len(getattr(groups, "shape", None) or np.shape(groups)) != 2:
@@ -184,16 +195,12 @@ def _read_groups(groups: Any, n_rows: int) -> list[Codes]:
             f"groups should have X's {n_rows} rows, and one column or two; got shape "
             f"{(table.n_rows, table.n_columns)}."
         )
-    ways = [label_codes(table, j) for j in range(table.n_columns)]
-    for codes in ways:
-        if codes.min() < 0:
-            raise ValueError(f"groups contains a missing label (NaN) in row {codes.argmin()}.")
-    return list(map(renumber, ways))
+    return [label_codes(table, j) for j in range(table.n_columns)]
 
 
 def _group_codes(labels: Any, n_rows: int) -> Codes:
     values = unmask(labels)
-    if values.dtype == np.int64 and values.shape == (n_rows,):
+    if (values.dtype == np.int64 or values.dtype.kind in "fmM") and values.shape == (n_rows,):
         return rank(values)[0].astype(np.intp, copy=False)
     if values.dtype == object and values.shape == (n_rows,):
         # Hashing a million strings is far quicker than sorting them.
