@@ -16,7 +16,7 @@ from .plotting import CriterionDisplay, CVDisplay, ForecastDisplay, PathDisplay
 from .preprocessing import Forecaster, LagFeaturizer, NARefImputer, PanelTimeSeriesSplit
 from .spatial import LocalGPRegressor, LocalGPResidualizer
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "AICcSelector",

@@ -55,6 +55,7 @@ def fitted_on_arrays():
         (LocalGPResidualizer().fit(X), "transform", [X[:5]]),
         (LocalGPRegressor(short).fit(X, y), "predict", [X[:5] + 0.1]),
         (DoubleML().fit(X, y), "conf_int", []),
+        (GammaLassoClassifier(**SHORT).fit(np.eye(30), np.arange(30) < 6), "predict", [np.eye(30)]),
     ]
 
 
@@ -161,7 +162,7 @@ def test_version_0_1():
         assert clone(model).fit(*make_data(family, p=4)).n_features_in_ == 4
 
 
-@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
+@pytest.mark.parametrize("version", ["0.2.0", "0.3.0", "0.4.0"])
 def test_later_versions(version):
     for *call, expected in load(version):
         assert_allclose(outcome(*call), expected, atol=1e-9)
@@ -184,6 +185,14 @@ def test_a_stored_forecaster_takes_updates_and_asks_for_a_refit_for_intervals():
         model.predict_interval(X)
 
 
+def test_a_stored_gamma_keeps_its_units():
+    model, _, (X,), _ = load("0.3.0")[2]
+    assert model.gamma_units == "raw"
+    assert not model.overruled_
+    refitted = clone(model).set_params(safeguard=False).fit(X, np.tile(list("abc"), 10))
+    assert_allclose(refitted.path_.coefs.toarray(), model.path_.coefs.toarray(), atol=1e-4)
+
+
 def test_a_stored_stream_goes_on():
     model, _, (X,), predicted = load("0.3.0")[1]
     _, y = make_data("poisson", 30, 3)
@@ -194,8 +203,8 @@ def test_a_stored_stream_goes_on():
 def test_every_estimator_is_stored_under_its_public_name():
     public = {name: getattr(sklearn_gamlr, name) for name in sklearn_gamlr.__all__}.values()
     estimators = {each for each in public if BaseEstimator in getattr(each, "__mro__", ())}
-    assert {type(model) for model, *_ in load("0.3.0")} == estimators
-    texts = [str(text) for _, text, _ in pickletools.genops((FOLDER / "0.3.0.pickle").read_bytes())]
+    assert {type(model) for model, *_ in load("0.4.0")} == estimators
+    texts = [str(text) for _, text, _ in pickletools.genops((FOLDER / "0.4.0.pickle").read_bytes())]
     assert not any(text.startswith("sklearn_gamlr.") for text in texts)
 
 
