@@ -41,8 +41,10 @@ class Range:
     def __add__(self, other: Range) -> Range:
         return Range(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
-    def greatest_leverage(self, columns: Columns, n: float) -> Floats:
-        return (np.maximum(self.high - columns.mean, columns.mean - self.low) / columns.sd) ** 2 / n
+    def greatest_leverage(self, columns: Columns, n: float) -> float:
+        """Of any value in any of the columns."""
+        distances = np.maximum(self.high - columns.mean, columns.mean - self.low) / columns.sd
+        return float(min(distances.max(), 1e100)) ** 2 / n
 
     def typical_leverage(self, columns: Columns, n: float) -> Floats:
         """About the leverages' own weighted mean. It is 1 / k for a dummy with k ones."""
@@ -57,7 +59,7 @@ def are_dummies(mean: Floats, variance: Floats) -> NDArray[np.bool_]:
 
 def column_range(columns: Columns, part: ArrayProblem) -> Range:
     """Of the rows with weight. For an ordinary dense column, it is that of a sample of them."""
-    X, (rows,) = part.X, (part.weight > 0).nonzero()
+    X, (rows,) = part.X, part.weight.nonzero()
     if sp.issparse(X):
         return _sparse_range(X if len(rows) == X.shape[0] else X[rows], columns.positions)
     low, high, sd = _dense_range(X, rows[:: len(rows) // SAMPLED_ROWS or 1], columns.positions)
@@ -112,7 +114,8 @@ def discounted_deviances(models: Models, n: float, part: ArrayProblem) -> tuple[
         else:
             values = X[rows, positions].astype(np.float64)
             product = partial(dense_product, values, np.arange(len(positions)))
-        eta = np.array([product(mean, reach, coef) for coef in models.coefs])
+        etas = [product(mean, reach, coef) for coef in models.coefs]
+        eta = np.stack(etas) if len(etas) > 1 else etas[0][np.newaxis]
         eta += levels[:, np.newaxis]
         if part.offset is not None:
             eta += part.offset[rows].T[..., np.newaxis]

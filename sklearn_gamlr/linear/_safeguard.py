@@ -18,7 +18,7 @@ from ._blocks.moment_problem import MomentProblem
 from ._criteria import Criteria
 from ._dealer import N_FOLDS, Dealer
 from ._fold import FoldModels, FoldPath, Folds
-from ._leverage import Columns, Models, discounted_deviances
+from ._leverage import Columns, Models, are_dummies, discounted_deviances
 from ._loss import share_gram
 from ._options import CRITERIA, Options
 from ._path import GammaLassoPath
@@ -50,10 +50,11 @@ class Safeguard:
     def columns(self, places: Any = None) -> Columns:
         """The columns at these places of a path's coefficients, or all, that are not constant."""
         mean, sd = self.loss.mean, self.loss.sd
-        is_wanted = sd > 0
-        if places is not None:
+        if places is None:
+            is_wanted = sd > 0
+        else:
             positions = places if self.problem.n_outputs == 1 else places % len(sd)
-            is_wanted &= np.bincount(positions, minlength=len(sd)) > 0
+            is_wanted = np.logical_and(sd, np.bincount(positions, minlength=len(sd)))
         (positions,) = is_wanted.nonzero()
         return Columns(positions, mean[positions], sd[positions])
 
@@ -132,9 +133,7 @@ class Safeguard:
     def _discount(self, path: GammaLassoPath) -> Floats | None:
         """The discounted loss at a few segments, among them every criterion's choice."""
         columns, n = self.columns(path._indices), self._informative_rows(path)
-        if not len(columns.positions):
-            return None
-        if self.problem.column_range(columns).greatest_leverage(columns, n).max() < RARE:
+        if not (len(columns.positions) and self._has_rare_values(columns, n)):
             return None
         criteria = path._criteria()
         segments = _probes([criteria.select(name) for name in CRITERIA], self.options.criterion)
@@ -143,6 +142,14 @@ class Safeguard:
         mean = np.full(len(path.alphas), np.nan)
         mean[segments] = deviances / weight
         return self._as_loss(criteria, mean)
+
+    def _has_rare_values(self, columns: Columns, n: float) -> bool:
+        # A rare dummy shows in its mean and spread, which saves reading X.
+        narrowest = columns.sd.argmin()
+        variance = columns.sd[narrowest] ** 2
+        if RARE * n * variance <= 1 and are_dummies(columns.mean[narrowest], variance):
+            return True
+        return self.problem.column_range(columns).greatest_leverage(columns, n) >= RARE
 
     def _informative_rows(self, path: GammaLassoPath) -> float:
         """The sample size, less if events are rare: a column then rests on its few events."""

@@ -79,7 +79,7 @@ class Evidence:
 
 def _earliest_least(losses: Floats) -> int:
     """Segments that hold the same model differ by rounding; the largest alpha wins the tie."""
-    return int((losses <= np.nanmin(losses) * (1 + 1e-12)).argmax())
+    return int((losses <= np.fmin.reduce(losses) * (1 + 1e-12)).argmax())
 
 
 def _excess(losses: Floats, index: int, best: int) -> float:
