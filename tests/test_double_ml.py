@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse as sp
 from frames import each_kind
 from numpy.testing import assert_allclose, assert_array_equal
+from oracle import make_data
 from pytest import approx  # noqa: PT013
 from scipy.stats import linregress
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -152,3 +153,16 @@ def test_refusals(params, change, message):
 def test_folds_may_not_split_a_cluster():
     with pytest.raises(ValueError, match="group on both sides"):
         DoubleML(cv=list(KFold().split(range(60)))).fit(*confounded(60), np.arange(60) % 7)
+
+
+def test_a_control_of_digits_as_text_must_be_explained():
+    X, y = make_data("gaussian", 400, 2)
+    X = pd.DataFrame(X, columns=["a", "b"]).assign(zip=np.tile(["02134", "60637"], 200))
+    with pytest.raises(ValueError, match="'zip' holds digits as text"):
+        DoubleML(treatment="a").fit(X, y)
+    named = DoubleML(treatment="a").fit(X.assign(zip="z" + X["zip"]), y)
+    assert_allclose(
+        DoubleML(treatment="a").fit(X.astype({"zip": "category"}), y).coef_, named.coef_
+    )
+    units = X.assign(zip=(np.arange(400) // 4).astype(str))
+    assert DoubleML(treatment="a").fit(units, y).fixed_effects_ == {"zip": 100}

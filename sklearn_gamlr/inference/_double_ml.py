@@ -16,7 +16,7 @@ from ..preprocessing._base import TableEstimator
 from ..preprocessing._table import read_table
 from ._absorb import Absorber, n_levels
 from ._controls import Controls
-from ._factors import column_name
+from ._factors import column_name, require_no_digit_text
 from ._folds import make_folds
 from ._local import has_local, with_local_controls
 from ._modifiers import basis, learn_modifiers, n_main_terms, term_endings
@@ -157,6 +157,8 @@ class DoubleML(TableEstimator):
         study = read_study(
             table, roles, y, groups, sample_weight, self.weight_type, all(map(is_linear, models))
         )
+        if any(model is None for model in models):
+            require_no_digit_text(table, sorted(set(roles.controls) - study.absorbed))
         study = with_local_controls(study, roles.controls)
         study, splits = make_folds(study, roles, self.cv, self.random_state, (X, y, groups))
         absorber = _absorber(study)

@@ -90,6 +90,20 @@ def is_identifier(table: Table, position: int) -> bool:
     return is_text and len(table.factor(position).levels) > UNITS_SHARE * table.n_rows
 
 
+def require_no_digit_text(table: Table, controls: list[int]) -> None:
+    """Such a control may be a number or a code, and nobody has said which."""
+    for j in controls:
+        if table.types[j] in NUMERIC or table.kind(j) != "text":
+            continue
+        levels = [str(level).strip() for level in table.factor(j).levels]
+        if any(levels) and all(level.isdecimal() for level in levels if level):
+            raise ValueError(
+                f"{table.describe(j)} holds digits as text, such as {max(levels)!r}. If they are "
+                "amounts, convert them to numbers. If they are codes, make the column categorical "
+                "or name it in fixed_effects."
+            )
+
+
 def _admit(candidates: list[FixedEffect], chosen: list[FixedEffect], room: float) -> int:
     """Add to `chosen` those that fit. Return how many levels that took."""
     used = 0
