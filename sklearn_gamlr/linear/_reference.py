@@ -40,6 +40,8 @@ def settle_references(
     n_outputs, width, is_plain = problem.n_outputs, problem.n_columns, alphas == 0
     if options.positive or not (is_plain.any() or np.count_nonzero(penalties == 0) > 1):
         return intercepts, coefs
+    if n_outputs == 1 and _uses_every_unpenalized_column(penalties, is_plain, coefs):
+        return intercepts, coefs
     # Of the classes' penalties, one is infinite where the solver holds that class at zero.
     penalties = penalties[: n_outputs * width].reshape(n_outputs, width).min(axis=0)
     # A row for each segment and output.
@@ -60,6 +62,17 @@ def settle_references(
     result.sort_indices()
     settled = result.data, result.indices.astype(np.intc), result.indptr.astype(np.intc)
     return levels.reshape(intercepts.shape), settled
+
+
+def _uses_every_unpenalized_column(
+    penalties: Floats, is_plain: NDArray[np.bool_], coefs: Compressed
+) -> bool:
+    """Then none depends on the others. It is the usual case, and is quick to see."""
+    _, indices, indptr = coefs
+    if (np.diff(indptr)[is_plain] < np.count_nonzero(penalties < np.inf)).any():
+        return False
+    is_free = penalties == 0
+    return np.count_nonzero(is_free[indices]) == np.count_nonzero(is_free) * len(is_plain)
 
 
 def _moved(
