@@ -16,3 +16,11 @@ def book_folder():
         stop = pytest.fail if os.environ.get("SKLEARN_GAMLR_REQUIRE_DATA") else pytest.skip
         stop(f"The book's data and model matrices are not in {folder}.")
     return folder
+
+
+@pytest.fixture
+def in_this_thread():
+    import dask  # Here, so that nothing can import SciPy before the variable above is set.
+
+    with dask.config.set(scheduler="synchronous"):
+        yield

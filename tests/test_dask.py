@@ -3,7 +3,6 @@
 import subprocess
 import sys
 
-import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -37,10 +36,7 @@ from sklearn_gamlr import (
 TIGHT = {"tol": 1e-9, "alphas": 12, "min_alpha_ratio": 0.02}
 
 
-@pytest.fixture(autouse=True)
-def _in_this_thread():
-    with dask.config.set(scheduler="synchronous"):
-        yield
+pytestmark = pytest.mark.usefixtures("in_this_thread")
 
 
 def row_options(family, n_rows):

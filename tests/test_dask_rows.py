@@ -21,10 +21,7 @@ SHORT = {"alphas": 8, "min_alpha_ratio": 0.02, "tol": 1e-9}
 MODEL = GammaLassoRegressor(**SHORT)
 
 
-@pytest.fixture(autouse=True)
-def _in_this_thread():
-    with dask.config.set(scheduler="synchronous"):
-        yield
+pytestmark = pytest.mark.usefixtures("in_this_thread")
 
 
 @pytest.fixture

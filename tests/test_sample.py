@@ -1,6 +1,5 @@
 """The criteria do not depend on units, on copies of rows, or on how exposure is given."""
 
-import dask
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -16,15 +15,12 @@ POISSON = GammaLassoRegressor(family="poisson")
 each_family = pytest.mark.parametrize("family", ALL_FAMILIES)
 
 
+pytestmark = pytest.mark.usefixtures("in_this_thread")
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
-
-
-@pytest.fixture(autouse=True)
-def _in_this_thread():
-    with dask.config.set(scheduler="synchronous"):
-        yield
 
 
 @each_family

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import NUMERIC
-from ..preprocessing._amounts import require_no_amounts
+from ..preprocessing._amounts import telling_cell
 from ..preprocessing._factor import Factor, rank
 from ..preprocessing._levels import learn_levels
 from ..preprocessing._table import Table, input_names
@@ -39,10 +39,7 @@ def column_name(table: Table, position: int) -> str:
 
 def read_levels(table: Table, position: int) -> Factor:
     """A column of any type as a factor, with one spelling of each level."""
-    factor = table.factor(position)
-    if "text" in factor.kinds():
-        return learn_levels(factor, table.describe(position))
-    return factor
+    return learn_levels(table.factor(position), table.describe(position))
 
 
 def label_codes(table: Table, position: int) -> Codes:
@@ -122,19 +119,10 @@ def _text_factors(table: Table, controls: list[int]) -> list[FixedEffect]:
     for j in controls:
         if table.types[j] not in NUMERIC and table.kind(j) in ("text", "category"):
             factor = read_levels(table, j)
-            if not _holds_amounts(factor):
+            if telling_cell(factor) is None:  # Amounts are left for the encoder to explain.
                 codes = renumber(factor.codes.astype(np.intp) + 1)
                 found.append(FixedEffect(column_name(table, j), codes, [j]))
     return found
-
-
-def _holds_amounts(factor: Factor) -> bool:
-    """Such a column is left for the encoder to explain."""
-    try:
-        require_no_amounts(factor, "")
-    except ValueError:
-        return True
-    return False
 
 
 def _dummy_factors(table: Table, controls: list[int]) -> list[FixedEffect]:

@@ -12,6 +12,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from sklearn.utils.validation import has_fit_parameter
 
 from .._inputs import Floats
+from .._pipelines import final_step, weight_keyword
 from ..linear._base import BaseGammaLasso
 from ..linear._cv import GammaLassoCV
 from ..linear._regressor import GammaLassoRegressor
@@ -82,16 +83,13 @@ class Nuisance(NamedTuple):
         model = clone(self.model)
         if weight is None:
             return model.fit(X, target)
-        last, keyword = model, "sample_weight"
-        while isinstance(last, Pipeline):
-            (name, last), prefix = last.steps[-1], keyword.removesuffix("sample_weight")
-            keyword = f"{prefix}{name}__sample_weight"
+        last = final_step(model)
         if not (has_fit_parameter(last, "sample_weight") or hasattr(last, "estimator")):
             raise ValueError(f"{self.name} has a model, {last!r}, that takes no sample_weight.")
         if isinstance(last, BaseGammaLasso) and vars(last)["weight_type"] == "auto":
             last.set_params(weight_type=self.weight_type)
         with config_context(enable_metadata_routing=False):
-            return model.fit(X, target, **{keyword: weight})
+            return model.fit(X, target, **{weight_keyword(model): weight})
 
 
 def cross_fit(nuisances: list[Nuisance], splits: list[Split], n_jobs: int | None) -> Floats:

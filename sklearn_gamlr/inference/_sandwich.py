@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.linalg import block_diag, eigh
 
 from .._inputs import Floats
 from ..linear._splits import Split
-from ._absorb import Absorber, Codes, cross_codes, is_nested, n_levels
+from ._absorb import Absorber, Codes, cross_codes, indicators, is_nested, n_levels
 from ._placebo import missed_variance
 from ._study import Study
 
@@ -138,7 +137,7 @@ def _blend(first: Floats, second: Floats, least_ratio: float) -> Floats:
 
 
 def _meat(influence: Floats, codes: Codes) -> Floats:
-    sums = sp.csc_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1))) @ influence
+    sums = indicators([codes], np.ones(len(codes))) @ influence
     return sums.T @ sums
 
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from .._inputs import Floats
 from ..linear._blocks.block import Block
-from ..linear._blocks.moment_problem import MomentProblem
+from ..linear._blocks.moment_problem import MomentProblem, leading_range
 from ..linear._blocks.moments import Moments, least_squares_moments
 from ..linear._blocks.reader import Reader
-from ..linear._leverage import Columns, Range, column_range
+from ..linear._leverage import Range
 from ..linear._options import Options
 from ..linear._regressor import GammaLassoRegressor
 from ..linear._sample import Sample
@@ -70,8 +70,7 @@ def _read(controls: Floats, targets: Floats, weight: Floats, rows: Rows) -> Fold
     part = _reader(X.shape[1]).read(Block(0, X, {"y": own[:, -1], "sample_weight": weight[rows]}))
     moments = least_squares_moments(part)
     assert moments is not None
-    sd = np.sqrt(np.abs(moments.variance[:width]))
-    return Fold(moments, column_range(Columns(np.arange(width), moments.shift[:width], sd), part))
+    return Fold(moments, leading_range(moments, width, part))
 
 
 def _predict(

@@ -40,5 +40,4 @@ def make_gamma(
         return Gamma(gamma, scales, sample.size)
     if not is_auto(options.dispersion):
         return Gamma(gamma, scales, sample.total / options.dispersion)
-    least = sample.dispersion_floor(loss.y_scale) * sample.size / sample.total
-    return Gamma(gamma, scales, sample.size, least)
+    return Gamma(gamma, scales, sample.size, sample.pearson_floor(loss.y_scale))

@@ -184,7 +184,7 @@ class Run:
         deviance, pearson = self.statistics[2:4, -1]
         sample, variance = self.problem.sample, deviance
         if self.problem.family == "poisson":
-            floor = sample.dispersion_floor(self.loss.y_scale) * sample.size / sample.total
+            floor = sample.pearson_floor(self.loss.y_scale)
             variance = self.loss.y_scale * max(pearson, floor)
         elif self.problem.classes is not None:
             variance = deviance / 4  # A bound on p (1 - p).

@@ -30,6 +30,10 @@ class Sample(NamedTuple):
         """For a Poisson y with this mean. A perfect fit's deviance is only rounding error."""
         return max(self.least_dispersion, 1e-12 * mean * self.total / self.size)
 
+    def pearson_floor(self, mean: float) -> float:
+        """The same floor, for Pearson's statistic as a mean over the weights."""
+        return self.dispersion_floor(mean) * self.size / self.total
+
 
 def weigh_sample(
     weights: Weights, census: Census | None, events: Events | None, n_columns: int, options: Options

@@ -32,7 +32,7 @@ SAMPLE = 300
 
 def require_no_amounts(factor: Factor, column: str) -> None:
     """The levels must have no surrounding spaces."""
-    if (cell := _telling_cell(factor)) is not None:
+    if (cell := telling_cell(factor)) is not None:
         row = int(np.argmax(factor.codes == factor.levels.index(cell)))
         raise ValueError(
             f"{column} seems to hold amounts as text, such as {cell!r} in row {row}, and each "
@@ -41,7 +41,7 @@ def require_no_amounts(factor: Factor, column: str) -> None:
         )
 
 
-def _telling_cell(factor: Factor) -> str | None:
+def telling_cell(factor: Factor) -> str | None:
     """If the column holds amounts, a cell that kept it from being read as numbers."""
     texts = [level for level in factor.levels if isinstance(level, str)]
     if not any(

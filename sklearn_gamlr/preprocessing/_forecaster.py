@@ -6,11 +6,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, RegressorMixin, clone, is_classifier
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
 from .._inputs import Floats, as_vector, as_vector_with_gaps, require_non_negative
+from .._pipelines import weight_keyword
 from .._public import public
 from ..linear._metrics import deviance_r2_score
 from ..linear._nested import find_model, pipeline_names
@@ -142,10 +143,7 @@ class Forecaster(RegressorMixin, MetaEstimatorMixin, TableEstimator):
             return dict(process_routing(self, "fit", **weights, **params).estimator.fit)
         if sample_weight is None:
             return params
-        prefix, last = "", self._estimator()
-        while isinstance(last, Pipeline):
-            prefix, last = f"{prefix}{last.steps[-1][0]}__", last.steps[-1][1]
-        return params | {f"{prefix}sample_weight": sample_weight}
+        return params | {weight_keyword(self._estimator()): sample_weight}
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Get the routing of metadata, by which ``fit`` passes it to the estimator's."""

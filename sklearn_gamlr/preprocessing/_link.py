@@ -9,6 +9,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
 from .._inputs import Floats
+from .._pipelines import final_step
 from ..linear._cv import GammaLassoCV
 from ..linear._regressor import GammaLassoRegressor
 from ._imputer import NARefImputer
@@ -59,12 +60,6 @@ def geometric_share(y: Floats, fitted: Floats, shift: float | None) -> float:
 
 def from_link(values: Floats, shift: float | None) -> Floats:
     return values if shift is None else np.maximum(np.exp(values) - shift, 0)
-
-
-def final_step(estimator: Any) -> Any:
-    while isinstance(estimator, Pipeline):
-        estimator = estimator.steps[-1][1]
-    return estimator
 
 
 def is_flexible(estimator: Any) -> bool:

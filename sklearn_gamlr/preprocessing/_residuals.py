@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.base import clone
 
 from .._inputs import Floats
+from .._pipelines import final_step
 from ._errors import Errors, learn_errors
 from ._factor import Codes
 from ._lags import LagFeaturizer
-from ._link import average_slopes, exact_slopes, final_step, is_flexible
+from ._link import average_slopes, exact_slopes, is_flexible
 from ._past import Mask
 from ._recursion import lag_weights
 from ._timeline import Located

@@ -55,9 +55,14 @@ def summarize(
 ) -> tuple[Tally | None, Census, Moments | None, Range | None]:
     moments, ranges = least_squares_moments(part), None
     if moments is not None:
-        sd = np.sqrt(np.abs(moments.variance[:-1]))
-        ranges = column_range(Columns(np.arange(len(sd)), moments.shift[:-1], sd), part)
+        ranges = leading_range(moments, len(moments.mean) - 1, part)
     return tally(part.block), part.census(most_records), moments, ranges
+
+
+def leading_range(moments: Moments, width: int, part: Part) -> Range:
+    """The range of the first `width` columns, which come before the targets."""
+    sd = np.sqrt(np.abs(moments.variance[:width]))
+    return column_range(Columns(np.arange(width), moments.shift[:width], sd), part)
 
 
 def _lower(level: float, part: Part) -> Part:
